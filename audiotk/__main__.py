@@ -1,0 +1,3 @@
+from audiotk.cli import main
+
+main(prog_name="audiotk")

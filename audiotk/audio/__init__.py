@@ -1,0 +1,1 @@
+"""Reading, resampling and windowing audio. No torch."""

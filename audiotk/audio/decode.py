@@ -1,0 +1,158 @@
+"""Audio files to mono blocks at their own sample rate.
+
+libsndfile reads WAV, FLAC, Ogg and AIFF. FFmpeg (PyAV) reads the rest, MP3 included: libsndfile corrupts
+MP3 that is read in blocks, and cuts variable-bitrate files that have no length header. Both read most
+truncated files short without complaint, so the promised length is checked here.
+"""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from audiotk.errors import AudioError
+
+Samples = NDArray[np.float32]
+
+MAX_CHANNELS = 256
+SAMPLE_RATES = range(1_000, 1_000_001)
+_BLOCK_VALUES = 1 << 19
+_LIBSNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"caff", b".snd")
+# No playlist formats: they would let a file make FFmpeg open other files or the network.
+_FFMPEG_FORMATS = "mp3,aac,mov,matroska,ogg,flac,wav,w64,asf,amr,wv,caf,aiff"
+# Programs that write WAV to a pipe leave a size of about 2 or 4 GiB in the header.
+_UNKNOWN_WAV_SIZES = (range(0x7FFF_0000, 0x8000_0001), range(0xFFFF_0000, 0x1_0000_0000))
+
+
+def check_shape(sample_rate: int, channels: int) -> None:
+    if sample_rate not in SAMPLE_RATES:
+        raise AudioError(f"a sample rate of {sample_rate} Hz is outside 1 kHz to 1 MHz")
+    if channels > MAX_CHANNELS:
+        raise AudioError(f"{channels} channels are more than the limit of {MAX_CHANNELS}")
+
+
+def to_mono(channels: Samples) -> Samples:
+    """[channels, samples] to their mean. Adding rows beats `mean` several times over on interleaved data."""
+    if len(channels) == 1:
+        return channels[0]
+    total = channels[0] + channels[1]
+    for channel in channels[2:]:
+        total += channel
+    total /= len(channels)
+    return total
+
+
+def decode(path: Path) -> Iterator[tuple[Samples, int]]:
+    """Mono blocks, each with its sample rate."""
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if not magic:
+        raise AudioError("the file is empty")
+    # A plain WAV header cannot count past 4 GiB.
+    oversize = magic == b"RIFF" and path.stat().st_size > 1 << 32
+    if magic in _LIBSNDFILE_MAGIC and not oversize:
+        try:
+            sound = soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
+        except soundfile.LibsndfileError:
+            pass  # such as a codec that only FFmpeg has, in a container that both know
+        else:
+            with sound:
+                if "MPEG" not in sound.subtype and sound.frames < 1 << 62:
+                    yield from _with_libsndfile(sound, path)
+                    return
+    if magic == b"OggS":
+        _check_last_ogg_page(path)
+    yield from _with_ffmpeg(path, ignore_length=oversize)
+
+
+def _with_libsndfile(sound: soundfile.SoundFile, path: Path) -> Iterator[tuple[Samples, int]]:
+    check_shape(sound.samplerate, sound.channels)
+    if sound.format == "OGG":
+        _check_last_ogg_page(path)
+    elif sizes := re.search(r"(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info):
+        promised, present = int(sizes[1]), int(sizes[2])
+        if promised > present + 8 and not any(promised in unknown for unknown in _UNKNOWN_WAV_SIZES):
+            raise AudioError(f"the file is truncated: {present} of {promised} bytes of audio are there")
+    remaining = sound.frames
+    try:
+        while remaining > 0:
+            block = sound.read(min(remaining, _BLOCK_VALUES // sound.channels), "float32", always_2d=True)
+            if not len(block):
+                break
+            remaining -= len(block)
+            yield to_mono(block.T), sound.samplerate
+    except soundfile.LibsndfileError as error:
+        raise AudioError(f"the file is truncated or damaged ({error.error_string})") from error
+    _check_length((sound.frames - remaining) / sound.samplerate, sound.frames / sound.samplerate)
+
+
+def _check_last_ogg_page(path: Path) -> None:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 65_307))  # the largest page
+        tail = file.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    # A page is 27 bytes, the last of which counts the segment sizes that follow; then the segments.
+    if len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
+        raise AudioError("the file is truncated: its last Ogg page is incomplete")
+
+
+def _check_length(seconds: float, promised: float) -> None:
+    if seconds < promised - 0.25:  # codecs' priming and padding stay below this
+        raise AudioError(f"the file is truncated: {seconds:.1f} s of {promised:.1f} s are there")
+
+
+def _has_length_header(path: Path) -> bool:
+    """Whether an MP3 states its length; otherwise FFmpeg's duration is a guess from the bitrate."""
+    with path.open("rb") as file:
+        head = file.read(10)
+        if head.startswith(b"ID3"):  # skip the tag, whose size is written seven bits to a byte
+            file.seek(10 + sum(byte << 7 * (3 - i) for i, byte in enumerate(head[6:])))
+        return re.search(rb"Xing|Info|VBRI", file.read(64)) is not None
+
+
+def _with_ffmpeg(path: Path, *, ignore_length: bool) -> Iterator[tuple[Samples, int]]:
+    import av
+
+    options = {"format_whitelist": _FFMPEG_FORMATS, "protocol_whitelist": "file"}
+    if ignore_length:
+        options["ignore_length"] = "1"
+    try:
+        container = av.open(str(path.absolute()), container_options=options, metadata_errors="ignore")
+    except av.FFmpegError as error:
+        raise AudioError("this is not audio in a known format, or its header is damaged") from error
+    with container:
+        if not container.streams.audio:
+            raise AudioError("the file holds no audio stream")
+        stream = container.streams.audio[0]
+        seconds = 0.0
+        try:
+            for block, rate in _gathered(container.decode(stream)):
+                seconds += len(block) / rate
+                yield block, rate
+        except av.FFmpegError as error:
+            raise AudioError(f"the file is truncated or damaged after {seconds:.0f} s") from error
+        name = container.format.name
+        exact = name.startswith(("mov", "flac")) or (name == "mp3" and _has_length_header(path))
+        if exact and stream.duration and stream.time_base:
+            _check_length(seconds, float(stream.duration * stream.time_base))
+
+
+def _gathered(frames: Iterator) -> Iterator[tuple[Samples, int]]:
+    """Join a codec's tiny frames inside FFmpeg, so that Python handles few blocks."""
+    import av
+
+    block: Any
+    for (rate, _, _), run in itertools.groupby(frames, lambda f: (f.rate, f.layout.name, f.format.name)):
+        converter = av.AudioResampler("fltp", frame_size=1 << 16)
+        for frame in itertools.chain(run, [None]):
+            for block in converter.resample(frame):
+                channels = block.layout.nb_channels
+                check_shape(rate, channels)
+                planes = [np.frombuffer(plane, np.float32, block.samples) for plane in block.planes]
+                yield to_mono(np.stack(planes)), rate

@@ -1,0 +1,51 @@
+"""The `audiotk` command. Each subcommand parses, calls one public function, and prints."""
+
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+
+from audiotk.cli import inference, plugins, scoring, training
+from audiotk.errors import AudiotkError, printable
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(_printable_lines(record.getMessage()), err=True)
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, handler = logging.getLogger("audiotk"), _Messages()
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (AudiotkError, OSError) as error:
+            raise click.ClickException(_printable_lines(str(error))) from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. For a run, or a scan with --out, the same command resumes.", err=True)
+            sys.stdout.flush()
+            os._exit(130)  # worker threads may be deep in a model, and every file is safe to abandon
+        finally:
+            logger.removeHandler(handler)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="audiotk")
+def main() -> None:
+    """Tag, time and caption sounds. Start with: audiotk run quickstart"""
+
+
+for module in (training, inference, scoring, plugins):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            main.add_command(command)

@@ -1,0 +1,27 @@
+"""Commands that compare predictions with references."""
+
+from typing import Any
+
+import click
+
+import audiotk
+from audiotk.cli.shared import print_metrics
+
+
+@click.group()
+def score() -> None:
+    """Compare predictions with references."""
+
+
+def _scoring(function: Any) -> Any:
+    function = click.option("--format", type=click.Choice(["table", "json"]), default="table")(function)
+    return click.argument("predictions")(click.argument("references")(function))
+
+
+@score.command("tags")
+@_scoring
+@click.option("--threshold", type=float, default=0.5, show_default=True, help="The score that counts as present.")
+@click.option("--split", type=click.Choice(["train", "validation", "test"]), help="Score this split only.")
+def _tags(format: str, **options: Any) -> None:
+    """F1, mAP and accuracy, with 95% intervals."""
+    print_metrics(audiotk.score_tags(**options), format)

@@ -1,0 +1,23 @@
+"""Options and printing that several commands share."""
+
+import json
+from collections.abc import Mapping
+
+import click
+
+device_option = click.option(
+    "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to compute."
+)
+overrides_argument = click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
+
+
+def print_metrics(metrics: Mapping[str, float | None], format: str = "table") -> None:
+    if format == "json":
+        click.echo(json.dumps(metrics))
+        return
+    width = max(map(len, metrics), default=0)
+    for key, value in metrics.items():
+        if not key.endswith(("_low", "_high")):
+            low, high = metrics.get(f"{key}_low"), metrics.get(f"{key}_high")
+            interval = "" if low is None else f"  ({low:.4f} to {high:.4f})"
+            click.echo(f"{key:{width}}  {'missing' if value is None else f'{value:.4f}'}{interval}")

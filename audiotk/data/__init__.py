@@ -1,0 +1,1 @@
+"""Clips, tables, manifests and splits. No torch."""

@@ -1,0 +1,85 @@
+"""What a table says about each file: labels, events or captions, and its split, fold and group."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from audiotk.data.clips import Event, Split
+from audiotk.data.tables import Row, Table, clean_label, read_table
+
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(["train", "training", "dev", "development"], "train"),
+    **dict.fromkeys(["validation", "valid", "val"], "validation"),
+    **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
+}
+
+
+@dataclass
+class Annotation:
+    written_name: str
+    """The file name with its spaces: some of Clotho's begin with one."""
+    labels: list[str] | None = None
+    events: list[Event] | None = None
+    captions: list[str] = field(default_factory=list)
+    split: Split | None = None
+    fold: str | None = None
+    group: str | None = None
+
+
+def read_annotations(path: Path) -> dict[str, Annotation]:
+    """By file name, with forward slashes. A file may have several rows."""
+    return annotations_of(read_table(path))
+
+
+def annotations_of(table: Table) -> dict[str, Annotation]:
+    label_columns = [column for column in ("labels", "label", "event_label") if table.has(column)]
+    if len(label_columns) > 1:
+        raise table.lacks(f"just one of the columns {' and '.join(label_columns)}")
+    if table.has("onset") != table.has("offset"):
+        raise table.lacks("both `onset` and `offset`, or neither")
+    caption_columns = [c for c in table.headings if re.fullmatch(r"caption(_?\d+|_predicted|s)?", c)]
+    found: dict[str, Annotation] = {}
+    untimed = set()
+    for row in table.rows:
+        if not row["filename"]:
+            raise row.error("the file name is missing")
+        name = row["filename"].replace("\\", "/")
+        note = found.setdefault(name, Annotation(row.cells["filename"].replace("\\", "/")))
+        _add_placement(note, row)
+        note.captions += [row[column] for column in caption_columns if row[column]]
+        if not label_columns:
+            continue
+        cell = row[label_columns[0]]
+        parts = cell.split(",") if label_columns == ["labels"] else [cell]
+        labels = [label for label in map(clean_label, parts) if label]
+        note.labels = list(dict.fromkeys((note.labels or []) + labels))
+        if table.has("onset"):
+            note.events = note.events or []
+            if row["onset"] or row["offset"]:
+                note.events += _events(row, labels)
+            elif labels:
+                untimed.add(name)
+    for name in untimed:  # one label without times leaves the file's timeline incomplete
+        found[name].events = None
+    return found
+
+
+def _events(row: Row, labels: list[str]) -> list[Event]:
+    onset, offset = row.number("onset"), row.number("offset")
+    if not 0 <= onset <= offset:
+        raise row.error(f"an event cannot run from {onset} s to {offset} s")
+    if not labels:
+        raise row.error("the event has times but no label")
+    return [Event(onset, offset, label) for label in labels]
+
+
+def _add_placement(note: Annotation, row: Row) -> None:
+    split = row["split"].casefold()
+    if split and split not in _SPLITS:
+        raise row.error(f"split should be train, validation or test, not {row['split']!r}")
+    fold = re.sub(r"^(\d+)[.,]0+$", r"\1", row["fold"])  # spreadsheets write 1 as 1.0
+    for column, value in (("split", _SPLITS.get(split)), ("fold", fold), ("group", row["group"])):
+        if value and getattr(note, column) not in (None, value):
+            raise row.error(f"{row['filename']} is in {column} {value} here but {getattr(note, column)} above")
+        if value:
+            setattr(note, column, value)

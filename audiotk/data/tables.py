@@ -1,0 +1,145 @@
+"""The one reader and writer of tables: manifests, references and predictions."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from audiotk.errors import AudiotkError
+
+# Other spellings of our column names, after `_column_name`.
+_ALIASES = {
+    "file_name": "filename",
+    "file": "filename",
+    "event_labels": "labels",
+    "onset_s": "onset",
+    "offset_s": "offset",
+}
+_HEADER_WITHIN = 30  # lines
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, UTF-16 with a byte-order mark, or Windows-1252 (which covers Latin-1)."""
+    from bs4 import UnicodeDammit  # tries encodings in order; statistical detectors misread short tables
+
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def clean_label(text: str) -> str:
+    """One spelling for what looks the same: composed accents and single plain spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+
+
+@dataclass(frozen=True)
+class Row:
+    path: Path
+    line: int
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        """The cell without stray spaces, or an empty string."""
+        return self.cells.get(column, "").strip()
+
+    def number(self, column: str) -> float:
+        """A finite number, written with a decimal point or a decimal comma."""
+        try:
+            value = float(self[column].replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise self.error(f"{column} should be a number such as 1.5, not {self[column]!r}")
+        return value
+
+    def error(self, problem: str) -> AudiotkError:
+        return AudiotkError(f"{self.path}, line {self.line}: {problem}.")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    headings: dict[str, str]
+    """Each column's normalised name, and its heading as written."""
+    rows: list[Row]
+
+    def has(self, *columns: str) -> bool:
+        return all(column in self.headings for column in columns)
+
+    def lacks(self, wanted: str) -> AudiotkError:
+        return AudiotkError(f"{self.path} needs {wanted}. Its columns: {', '.join(self.headings.values())}.")
+
+
+def _column_name(heading: str) -> str:
+    name = re.sub(r"[\s()_-]+", "_", clean_label(heading).casefold()).strip("_")
+    return _ALIASES.get(name, name)
+
+
+def _find_header(lines: list[str], key: str) -> tuple[int, str] | None:
+    """The first line, with its separator, that has a `key` column among others; failing that, alone."""
+    candidates = [
+        (len(cells) == 1, index, separator)
+        for index, line in enumerate(lines)
+        for separator in ",\t;|"
+        for cells in csv.reader([line[:100_000].rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
+        if key in map(_column_name, cells)
+    ]
+    return min(candidates)[1:] if candidates else None
+
+
+def read_table(path: Path, key: str = "filename") -> Table:
+    """The table whose header holds the column `key`, whatever stands above it. Every cell stays text."""
+    lines = list(io.StringIO(read_text(path), newline=""))
+    found = _find_header(lines[:_HEADER_WITHIN], key)
+    if found is None:
+        raise AudiotkError(f"{path} is not a CSV or TSV table, or has no header row with a `{key}` column.")
+    start, separator = found
+    spaced = f"{separator} " in lines[start]
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=spaced)
+    try:
+        headings = [unescape_cell(heading).strip() for heading in next(reader)]
+        names = [_column_name(heading) for heading in headings]
+        if repeated := [name for name in names if name and names.count(name) > 1]:
+            raise AudiotkError(f"{path} has more than one `{repeated[0]}` column.")
+        width = max(index for index, name in enumerate(names) if name) + 1
+        rows, line = [], start + 2
+        for cells in reader:
+            row = Row(path, line, dict(zip(names, map(unescape_cell, cells), strict=False)))
+            line = start + reader.line_num + 1
+            if _opens_a_quote(lines[row.line - 1 : line - 1]):
+                raise row.error("a quotation mark is opened and never closed")
+            if any(cell.strip() for cell in cells[width:]):
+                raise row.error(f"more cells than headings; put quotes around a cell that holds {separator!r}")
+            if any(cell.strip() for cell in cells) and _column_name(row[key]) != key:
+                rows.append(row)
+    except csv.Error as error:
+        raise AudiotkError(f"{path}, line {start + reader.line_num}: {error}.") from error
+    return Table(path, {name: heading for name, heading in zip(names, headings, strict=True) if name}, rows)
+
+
+def _opens_a_quote(lines: list[str]) -> bool:
+    """Whether a row of several lines swallowed the rest of the file, not just a cell's line break."""
+    return len(lines) > 1 and sum(line.count('"') for line in lines) % 2 == 1
+
+
+def escape_cell(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula. `read_table` removes it."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def format_rows(rows: Iterable[Sequence[object]], separator: str = ",") -> str:
+    """CSV or TSV text. Strings are escaped for spreadsheets; numbers are written as they are."""
+    text = io.StringIO()
+    for row in rows:
+        line = io.StringIO()
+        # With its default line end the writer quotes cells that hold either kind of line break.
+        csv.writer(line, delimiter=separator).writerow(escape_cell(c) if isinstance(c, str) else c for c in row)
+        text.write(line.getvalue()[:-2] + "\n")
+    return text.getvalue()

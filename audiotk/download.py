@@ -1,0 +1,56 @@
+"""Checked downloads into the cache."""
+
+import logging
+import shutil
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pooch
+from filelock import FileLock
+
+from audiotk.errors import AudiotkError
+from audiotk.files import replacing
+
+log = logging.getLogger("audiotk")
+RETRIES = 2
+
+
+def fetch(url: str, path: Path, checksum: str | None) -> Path:
+    """Download `url` to `path`, unless a file with that checksum (such as `"md5:..."`) is there."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    store = pooch.Pooch(path.parent, "", {path.name: checksum}, {path.name: url}, retry_if_failed=RETRIES)
+    with FileLock(f"{path}.lock"):
+        try:
+            store.fetch(path.name, progressbar=sys.stderr.isatty())
+        except (OSError, ValueError) as error:
+            reason = "its checksum is wrong" if isinstance(error, ValueError) else f"{error!s:.200}"
+            raise AudiotkError(
+                f"Could not download {url}: {reason}\nFetch it another way and save it as {path}"
+            ) from error
+    return path
+
+
+def fetch_folder(url: str, archive: Path, checksum: str | None, folder: Path) -> Path:
+    """Download an archive and unpack it as `folder`, which appears only when it is complete."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            fetch(url, archive, checksum)
+            log.info("Unpacking %s", archive.name)
+            with replacing(folder) as partial:
+                _unpack(archive, partial)
+    return folder
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Neither zipfile nor tarfile's data filter lets a member land outside `folder`."""
+    try:
+        if archive.suffix == ".zip":
+            with zipfile.ZipFile(archive) as zipped:
+                zipped.extractall(folder)
+        else:
+            shutil.unpack_archive(archive, folder, filter="data")
+    except (zipfile.BadZipFile, tarfile.TarError, shutil.ReadError, EOFError) as error:
+        raise AudiotkError(f"{archive} cannot be unpacked ({error}). Delete it to download it again.") from error

@@ -1,0 +1,31 @@
+"""The errors that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class AudiotkError(Exception):
+    """A problem that the user can mend; the command line prints it with no traceback."""
+
+
+class AudioError(AudiotkError):
+    """One recording cannot be read. A scan names it and goes on."""
+
+
+def unknown(what: str, name: object, choices: Iterable[str]) -> AudiotkError:
+    """An error that lists the choices and suggests the closest."""
+    names = sorted(choices)
+    close = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return AudiotkError(f"Unknown {what} {name!r}.{hint} Choices: {', '.join(names) or 'none'}.")
+
+
+def listing(items: Sequence[str], most: int = 10) -> str:
+    """Indented lines for a message, cut after `most`."""
+    rest = [f"... and {len(items) - most} more"] if len(items) > most else []
+    return "".join(f"\n  {item}" for item in [*items[:most], *rest])
+
+
+def printable(text: str) -> str:
+    """Control characters as escapes, so that a name cannot move a terminal's cursor or forge a line."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -1,0 +1,1 @@
+"""Recipes, the cells they expand to, and their reports."""

@@ -1,0 +1,125 @@
+"""The metrics and the page of a tagging run, with its folds pooled."""
+
+from pathlib import Path
+
+import numpy as np
+
+from audiotk import registry
+from audiotk.data.clips import Clip
+from audiotk.experiments.cells import Cell
+from audiotk.experiments.execution import evaluate_cell, read_history, scored_clips
+from audiotk.experiments.page import (
+    EXAMPLE_SECONDS,
+    METRIC_NAMES,
+    Block,
+    Page,
+    audio_of,
+    image_of,
+    learning_curves,
+    percent,
+)
+from audiotk.inference.model import Model
+from audiotk.inference.plots import draw_spectrogram, drawing, legend, short
+from audiotk.inference.runtime import Device
+from audiotk.metrics.tags import TagResults
+from audiotk.models.runtime import TorchRuntime
+from audiotk.models.storage import load_model
+from audiotk.training.examples import Memory
+
+_CONFUSION_CLASSES = 60
+
+
+def report_tagging(
+    title: str, cells: list[Cell], notes: list[str], run: Path, device: Device, memory: Memory
+) -> tuple[dict[str, float], str]:
+    first = cells[0]
+    page = Page(title, "No clips were held out, so there are no scores.", notes=notes)
+    page.blocks.append(learning_curves([read_history(cell, run) for cell in cells]))
+    if not scored_clips(first):
+        return {}, page.html()
+    folds = [evaluate_cell(cell, run, device, memory) for cell in cells]
+    pooled = TagResults(np.concatenate([f.scores for f in folds]), np.concatenate([f.truth for f in folds]))
+    metrics = pooled.with_intervals(first.recipe.evaluate.interval)
+    page.summary = summary(cells, len(pooled.scores))
+    page.add_headline(metrics, METRIC_NAMES)
+    if len(cells) > 1:
+        values = [fold.point_values() for fold in folds]
+        keys = [key for key in METRIC_NAMES if key in metrics]
+        rows = [[c.fold, *(percent(v.get(key, np.nan)) for key in keys)] for c, v in zip(cells, values, strict=True)]
+        page.blocks.append(Block("Folds", table=[["Fold", *(METRIC_NAMES[key] for key in keys)], *rows]))
+    page.blocks.append(_classes(pooled, first.names))
+    if 1 < len(first.names) <= _CONFUSION_CLASSES:
+        page.blocks.append(_confusion(pooled, first.names))
+    model = Model(TorchRuntime(load_model(first.folder(run) / "model.safetensors"), device))
+    page.blocks += _examples(model, scored_clips(first), folds[0])
+    return metrics, page.html()
+
+
+def summary(cells: list[Cell], clips: int) -> str:
+    recipe, splits = cells[0].recipe, cells[0].splits
+    assert splits is not None and not isinstance(recipe.data, str)
+    source = registry.summary(registry.find("dataset", recipe.data["name"]))[0]
+    if len(cells) > 1:
+        scored = f"{clips} clips in {len(cells)} folds, each scored by the model that did not train on it"
+    elif splits.test:
+        scored = f"{clips} test clips, after training on {len(splits.train)}"
+    else:
+        chose = "" if recipe.train.select == "last" else "; they also chose the epoch, which flatters the scores"
+        scored = f"{clips} validation clips, after training on {len(splits.train)}{chose}"
+    level = "95% bootstrap intervals" if recipe.evaluate.interval == "bootstrap" else "90% subsample intervals"
+    parts = " + ".join(spec["name"] for spec in recipe.model.components().values())
+    origin = "" if recipe.data["name"] == "manifest" else f" Data: {source}"
+    return f"{parts}. Scores on {scored}, with {level}.{origin}"
+
+
+def _classes(results: TagResults, labels: list[str]) -> Block:
+    everything = np.ones((1, len(results.truth)), np.float32)
+    counts = results.counts().weighted(everything)
+    columns = [counts.precision(), counts.recall(), counts.f1(), results.average_precisions(everything)]
+    rows = [
+        [label, int(counts.references[0, index]), *(percent(column[0, index]) for column in columns)]
+        for index, label in enumerate(labels)
+    ]
+    header = ["Class", "Clips", "Precision", "Recall", "F1", "Average precision"]
+    return Block("Classes", "A class counts as found at a clip score of 0.5.", table=[header, *rows])
+
+
+def _confusion(results: TagResults, labels: list[str]) -> Block:
+    matrix, side = results.confusion(), min(2.6 + 0.28 * len(labels), 11)
+    with drawing(side, side) as figure:
+        axes = figure.subplots()
+        axes.pcolormesh(matrix, cmap="Blues", vmin=0)
+        middles, names = np.arange(len(labels)) + 0.5, [short(label) for label in labels]
+        axes.set_xticks(middles, names, rotation=90)
+        axes.set_yticks(middles, names)
+        axes.set(xlabel="Highest score", ylabel="Label", aspect="equal", ylim=(len(labels), 0))
+        for row, column in zip(*matrix.nonzero(), strict=True):
+            colour = "white" if matrix[row, column] > matrix.max() / 2 else "black"
+            axes.text(column + 0.5, row + 0.5, f"{matrix[row, column]:.0f}", ha="center", va="center", color=colour)
+        return Block("Confusion matrix", image=image_of(figure))
+
+
+def _examples(model: Model, clips: list[Clip], results: TagResults) -> list[Block]:
+    order = np.argsort(np.abs(results.scores - results.truth).max(axis=1), kind="stable")
+    chosen = dict.fromkeys(order[np.linspace(0, len(order) - 1, 4).round().astype(int)].tolist())
+    blocks = [Block("Clips", "Held-out clips, from the best scored to the worst.")]
+    rate = model.info.sample_rate
+    for index in chosen:
+        clip, scores = clips[index], results.scores[index]
+        samples = clip.audio.load(rate)[: EXAMPLE_SECONDS * rate]
+        top = np.argsort(-scores)[:3].tolist()
+        shown = list(dict.fromkeys([*np.flatnonzero(results.truth[index]).tolist()[:4], *top]))
+        framed = "frame_scores" in model.runtime.outputs
+        with drawing(10, 1.5 + 1.2 * framed) as figure:
+            panels = figure.subplots(1 + framed, 1, sharex=True, squeeze=False)[:, 0]
+            draw_spectrogram(panels[0], [samples], rate, len(samples) / rate)
+            if framed:
+                frames = model.frame_scores(samples, rate)
+                panels[1].plot((np.arange(len(frames)) + 0.5) * model.info.frame_step, frames[:, shown])
+                panels[1].set(ylim=(-0.03, 1.03), xlim=(0, len(samples) / rate), ylabel="Frame score")
+                legend(panels[1], [model.labels[column] for column in shown])
+            panels[-1].set_xlabel("Seconds")
+            heard = ", ".join(f"{model.labels[column]} {scores[column]:.2f}" for column in top)
+            lines = [clip.name, f"Label: {', '.join(clip.labels or ['none'])}. Scores: {heard}."]
+            blocks.append(Block(lines=lines, audio=audio_of(clip), image=image_of(figure)))
+    return blocks

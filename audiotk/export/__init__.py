@@ -1,0 +1,1 @@
+"""PyTorch models to single, self-checked ONNX files."""

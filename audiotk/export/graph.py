@@ -1,0 +1,113 @@
+"""Tracing a model into an ONNX graph for any batch size and length."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import Tensor, nn
+
+from audiotk.errors import AudiotkError
+from audiotk.inference.prepared import PADDING_MARK
+from audiotk.models.base import AudioModel
+from audiotk.models.runtime import evaluating
+
+OPSET = 20
+
+
+class ExportError(AudiotkError):
+    """The model cannot be exported faithfully. Its PyTorch weights still work."""
+
+
+class _Flat(nn.Module):
+    def __init__(self, model: AudioModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.model(waveform, lengths).values())
+
+
+def trace(model: AudioModel) -> onnx.ModelProto:
+    """The fp32 graph of a model on the CPU, with its description."""
+    samples = model.encoder.sample_rate + 5 * model.encoder.frame_hop + 7
+    example = torch.zeros(3, samples), torch.full((3,), samples)
+    dynamic = torch.export.Dim.DYNAMIC
+    flat = _Flat(model)
+    with evaluating(flat), _quietly():
+        names = list(model(*example))
+        try:
+            program = torch.onnx.export(
+                flat,
+                example,
+                input_names=["waveform", "valid_lengths"],
+                output_names=names,
+                dynamic_shapes=({0: dynamic, 1: dynamic}, {0: dynamic}),
+                opset_version=OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            raise ExportError(f"torch {torch.__version__} cannot export this model: {cause:.400}") from error
+    assert program is not None
+    proto = program.model_proto
+    _tidy(proto.graph)
+    _name_dimensions(proto.graph)
+    _make_lengths_optional(proto.graph)
+    helper.set_model_props(proto, model.info().metadata())
+    return proto
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter logs about packages and deprecations that are no concern of the user's."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
+
+
+def _tidy(graph: onnx.GraphProto) -> None:
+    """Drop stack traces, which hold this machine's paths, and inner shapes, which may be the example's."""
+    del graph.value_info[:]
+    del graph.metadata_props[:]
+    for item in (*graph.node, *graph.input, *graph.output, *graph.initializer):
+        marks = [entry for entry in item.metadata_props if entry.key == PADDING_MARK]
+        del item.metadata_props[:]
+        item.metadata_props.extend(marks)
+        item.ClearField("doc_string")
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _tidy(attribute.g)
+
+
+def _name_dimensions(graph: onnx.GraphProto) -> None:
+    for value in (*graph.input, *graph.output):
+        dimensions = value.type.tensor_type.shape.dim
+        dimensions[0].dim_param = "batch"
+        if value.name == "waveform" or (value.name.startswith("frame_") and len(dimensions) > 1):
+            dimensions[1].dim_param = "samples" if value.name == "waveform" else "frames"
+
+
+def _make_lengths_optional(graph: onnx.GraphProto) -> None:
+    """An input with an initializer may be left out. The default is "everything", cut to the waveform."""
+    del graph.input[1:]
+    graph.input.append(helper.make_tensor_value_info("lengths", onnx.TensorProto.INT64, ["batch_or_1"]))
+    graph.initializer.append(numpy_helper.from_array(np.array([np.iinfo(np.int32).max], np.int64), "lengths"))
+    nodes = [
+        helper.make_node("Shape", ["waveform"], ["lengths/batch"], "lengths/batch", start=0, end=1),
+        helper.make_node("Shape", ["waveform"], ["lengths/samples"], "lengths/samples", start=1, end=2),
+        helper.make_node("Min", ["lengths", "lengths/samples"], ["lengths/cut"], "lengths/cut"),
+        helper.make_node("Expand", ["lengths/cut", "lengths/batch"], ["valid_lengths"], "lengths/expand"),
+    ]
+    for node in reversed(nodes):
+        graph.node.insert(0, node)

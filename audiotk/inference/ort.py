@@ -1,0 +1,24 @@
+"""ONNX Runtime, imported with its telemetry off."""
+
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+
+def session_options(threads: int) -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # errors are raised anyway
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
+def plain_session(model: bytes | str) -> onnxruntime.InferenceSession:
+    """A CPU session of the file as it is, which is what an outside program would get."""
+    return onnxruntime.InferenceSession(model, session_options(0), [CPU])

@@ -1,0 +1,84 @@
+"""A model's graph made ready for this processor, and cached: optimising a large one takes seconds."""
+
+import json
+import platform
+import shutil
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from audiotk.files import cache_folder, digest, file_digest, replacing, write_json
+from audiotk.inference.ort import CPU, onnxruntime, session_options
+
+PADDING_MARK = "audiotk.zero_padding"
+"""The metadata key of each `Where` node that only clears padding."""
+
+_CACHE_BYTES = 4 << 30
+_FILES = ("model.onnx", "weights.bin")
+
+
+def without_padding_masks(path: Path) -> bytes:
+    """The graph for batches of equal lengths. Masks between convolutions keep them from fusing."""
+    import onnx
+
+    model = onnx.load(path, load_external_data=False)
+    for node in model.graph.node:
+        if any(entry.key == PADDING_MARK for entry in node.metadata_props):
+            node.op_type = "Identity"
+            node.input[:] = [node.input[1]]
+    needed = {output.name for output in model.graph.output}
+    for index in reversed(range(len(model.graph.node))):
+        node = model.graph.node[index]
+        if any(attribute.HasField("g") for attribute in node.attribute):
+            break  # a loop's body may read any value above it
+        if needed.isdisjoint(node.output):
+            del model.graph.node[index]
+        else:
+            needed.update(node.input)
+    return model.SerializeToString()
+
+
+def prepared_copy(path: Path) -> Path:
+    """An optimised copy without padding masks. One that is missing or damaged is made again."""
+    processor = platform.machine(), np.show_config(mode="dicts")["SIMD Extensions"]
+    folder = cache_folder("prepared", digest([file_digest(path), onnxruntime.__version__, processor]))
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.parent / ".lock"):
+        if not _is_intact(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            _make_room(folder.parent)
+            with replacing(folder) as partial:
+                _optimise(path, partial)
+        folder.touch()
+    return folder / _FILES[0]
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    return {name: file_digest(folder / name) for name in _FILES if (folder / name).exists()}
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        return json.loads((folder / "digests.json").read_bytes()) == _digests(folder)
+    except (OSError, ValueError):
+        return False
+
+
+def _optimise(path: Path, folder: Path) -> None:
+    folder.mkdir()
+    options = session_options(1)
+    options.optimized_model_filepath = str(folder / _FILES[0])
+    # Weights in a file of their own are mapped, not parsed, and sessions share them.
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", _FILES[1])
+    onnxruntime.InferenceSession(without_padding_masks(path), options, [CPU])
+    write_json(folder / "digests.json", _digests(folder))
+
+
+def _make_room(cache: Path) -> None:
+    """Drop the least recently used copies beyond the limit."""
+    used = 0
+    for folder in sorted(filter(Path.is_dir, cache.iterdir()), key=lambda f: f.stat().st_mtime, reverse=True):
+        used += sum(file.stat().st_size for file in folder.iterdir())
+        if used > _CACHE_BYTES or folder.name.startswith("."):
+            shutil.rmtree(folder, ignore_errors=True)

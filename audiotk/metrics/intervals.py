@@ -1,0 +1,63 @@
+"""Confidence intervals by resampling clips.
+
+A resample is a row of weights, one for each clip, so a metric scores all resamples in a few array operations.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+Method = Literal["bootstrap", "subsample"]
+Metrics = Callable[[np.ndarray], Mapping[str, np.ndarray]]
+"""Weights [draws, clips] to named scores, each [draws]."""
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def resamples(clips: int, method: Method = "bootstrap") -> np.ndarray:
+    """[draws, clips]. The same for equal `clips`, which is what pairs two systems' draws.
+
+    `subsample` is the weak-label paper's: 200 draws of 80% without replacement. Its interval is about
+    half as wide as a true bootstrap's.
+    """
+    random = np.random.default_rng(0)
+    if method == "subsample":
+        kept = np.arange(clips) < max(round(0.8 * clips), 1)
+        return random.permuted(np.tile(kept, (200, 1)), axis=1).astype(np.float32)
+    draws = (np.bincount(random.integers(clips, size=clips), minlength=clips) for _ in range(1000))
+    return np.array(list(draws), np.float32)
+
+
+def interval(value: float, draws: np.ndarray, method: Method = "bootstrap") -> Estimate:
+    """95% for the bootstrap. As in the paper, `subsample` gives 90%, around the mean of its draws."""
+    draws = draws[np.isfinite(draws)]
+    if not len(draws):
+        return Estimate(value, value, value)
+    if method == "subsample":
+        return Estimate(float(draws.mean()), *map(float, np.percentile(draws, [5, 95])))
+    return Estimate(value, *map(float, np.percentile(draws, [2.5, 97.5])))
+
+
+def with_intervals(metrics: Metrics, clips: int, method: Method = "bootstrap") -> dict[str, float]:
+    """A flat object: `key`, `key_low` and `key_high` for each score that is defined."""
+    flat: dict[str, float] = {}
+    for key, values in metrics(np.vstack([np.ones(clips, np.float32), resamples(clips, method)])).items():
+        if np.isfinite(values[0]):
+            estimate = interval(float(values[0]), values[1:], method)
+            flat |= {key: estimate.value, f"{key}_low": estimate.low, f"{key}_high": estimate.high}
+    return flat
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray, undefined: float = np.nan) -> np.ndarray:
+    out = np.full(np.broadcast(numerator, denominator).shape, undefined, np.float64)
+    return np.divide(numerator, denominator, out=out, where=denominator > 0, dtype=np.float64)
+
+
+def mean_of_defined(values: np.ndarray) -> np.ndarray:
+    """The mean over the last axis, leaving out NaN."""
+    return ratio(np.nansum(values, axis=-1), np.isfinite(values).sum(axis=-1))

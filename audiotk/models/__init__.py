@@ -1,0 +1,1 @@
+"""The component interfaces and the PyTorch models made of them."""

@@ -1,0 +1,53 @@
+"""What taggers and captioners have in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from audiotk import registry
+from audiotk.errors import AudiotkError
+from audiotk.inference.info import ModelInfo
+from audiotk.models.interfaces import Encoder
+from audiotk.models.padding import frame_mask
+
+
+class AudioModel(nn.Module, ABC):
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder = require(encoder, Encoder)
+        self.clip_seconds = 10.0
+        """The window over long recordings. Training sets it to its clips' length."""
+        self.about = ""
+        """A sentence for the model's users, such as what it knows and whom it credits."""
+
+    def forward(self, waveform: Tensor, lengths: Tensor | None = None) -> dict[str, Tensor]:
+        """`waveform` [B, N] at the encoder's rate to the outputs that the ONNX file has, by name."""
+        if lengths is None:
+            lengths = torch.full(waveform.shape[:1], waveform.shape[1], device=waveform.device)
+        features, frames = self.encoder(waveform, lengths)
+        return self.from_features(features, frame_mask(frames, features.shape[1]))
+
+    @abstractmethod
+    def from_features(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]: ...
+
+    @abstractmethod
+    def info(self) -> ModelInfo: ...
+
+    def _info(self, parts: dict[str, registry.Component], **specific: Any) -> ModelInfo:
+        components = {kind: registry.describe(kind, part) for kind, part in parts.items()}
+        return ModelInfo(
+            sample_rate=self.encoder.sample_rate,
+            frame_hop=self.encoder.frame_hop,
+            clip_seconds=self.clip_seconds,
+            components={"encoder": registry.describe("encoder", self.encoder), **components},
+            about=self.about,
+            **specific,
+        )
+
+
+def require(part: Any, kind: type) -> Any:
+    if not isinstance(part, kind):
+        raise AudiotkError(f"Expected an audiotk.{kind.__name__}, as `audiotk.create` makes, not {part!r:.60}.")
+    return part

@@ -1,0 +1,118 @@
+"""What each kind of model component must do. B is the batch, N samples, T frames, D features, C classes.
+
+One rule holds for all: a clip's result depends neither on its padding nor on the other clips.
+`audiotk.models.padding` has helpers for that, and `audiotk check` tests it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+from torch import Tensor, nn
+
+from audiotk.registry import Component
+
+
+class Encoder(Component, nn.Module, ABC):
+    sample_rate: int
+    width: int
+    """D."""
+    frame_hop: int
+    """Samples from one output frame to the next."""
+    frozen = False
+
+    @abstractmethod
+    def forward(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """[B, N] to features [B, T, D] and each clip's frames: at least one, however short the clip."""
+
+    @property
+    def frame_step(self) -> float:
+        return self.frame_hop / self.sample_rate
+
+    def freeze(self) -> Self:
+        """No gradients, no dropout and no drift of batch-norm statistics, whatever the model's mode."""
+        self.frozen = True
+        return self.requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(mode and not self.frozen)
+
+
+class SpectrogramEncoder(Encoder):
+    """An encoder in three stages, so that training can cache, augment and mask between them."""
+
+    spectrum_hop: int
+    """Samples from one spectrum frame to the next."""
+    spectrum_power: int
+    """1 for magnitudes, 2 for power."""
+
+    @abstractmethod
+    def spectrum(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """A linear spectrum [B, T, bands] and its lengths. Nothing here is learned."""
+
+    @abstractmethod
+    def standardise(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
+        """The trunk's input: usually decibels with zero mean."""
+
+    @abstractmethod
+    def trunk(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Standardised [B, T, bands] to features and their lengths."""
+
+    def fit_scaler(self, spectra: Iterable[Tensor]) -> None:
+        """Called before training with the training clips' spectra, each [T, bands]."""
+
+    def forward(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        spectrum, lengths = self.spectrum(waveform, lengths)
+        return self.trunk(self.standardise(spectrum, lengths), lengths)
+
+
+class Aggregator(Component, nn.Module, ABC):
+    def build(self, width: int, classes: int) -> None:
+        """Make any parameters whose size the model knows. The model calls this once."""
+
+    @abstractmethod
+    def forward(self, scores: Tensor, mask: Tensor, features: Tensor) -> Tensor:
+        """Probabilities [B, T, C], a boolean mask [B, T] and features [B, T, D] to probabilities [B, C].
+
+        The mask is True on at least one frame, not always the first. Elsewhere the inputs hold anything.
+        """
+
+
+class HeadOutput(NamedTuple):
+    clip_scores: Tensor
+    embedding: Tensor
+    frame_scores: Tensor | None = None
+
+
+class Head(Component, nn.Module, ABC):
+    @abstractmethod
+    def build(self, width: int, classes: int) -> None:
+        """Make the layers. The model calls this once."""
+
+    @abstractmethod
+    def forward(self, features: Tensor, mask: Tensor) -> HeadOutput:
+        """Features [B, T, D] and an aggregator's mask to probabilities."""
+
+
+State = tuple[Tensor, ...]
+"""Batch-first tensors whose shapes do not change from step to step."""
+
+
+class Decoder(Component, nn.Module, ABC):
+    @abstractmethod
+    def build(self, width: int, vocabulary: int) -> None:
+        """Make the layers. The model calls this once."""
+
+    @abstractmethod
+    def prepare(self, features: Tensor, mask: Tensor) -> tuple[State, State]:
+        """The memory, which stays as it is through a caption, and the first state."""
+
+    @abstractmethod
+    def step(self, tokens: Tensor, state: State, memory: State) -> tuple[Tensor, State]:
+        """The last tokens [B] to the next one's log-probabilities [B, vocabulary], and the new state."""
+
+
+class Search(Component, nn.Module, ABC):
+    @abstractmethod
+    def forward(self, decoder: Decoder, memory: State, state: State) -> tuple[Tensor, Tensor]:
+        """Captions [B, n, steps], best first and padded with `<eos>`, and their scores [B, n]."""

@@ -1,0 +1,74 @@
+"""Models to and from safetensors files, which describe their own components."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor, nn
+
+from audiotk import registry
+from audiotk.errors import AudiotkError, listing
+from audiotk.files import StrPath, replacing
+from audiotk.inference.info import ModelInfo
+from audiotk.models.base import AudioModel
+from audiotk.models.tagger import Tagger
+
+
+def assemble(task: str, components: Mapping[str, Any], names: Sequence[str], *, pretrained: bool) -> AudioModel:
+    """A model from specs by kind, and its labels."""
+    parts = {kind: registry.build(kind, spec, pretrained=pretrained) for kind, spec in components.items()}
+    return Tagger(parts["encoder"], parts["head"] if "head" in parts else parts["aggregator"], names)
+
+
+def save_model(model: AudioModel, path: StrPath) -> None:
+    """Write the weights and the description. Every component must be registered, to be found again."""
+    info = model.info()
+    for kind, spec in info.components.items():
+        if ":" in spec["name"]:
+            raise AudiotkError(
+                f"The {kind} {spec['name']} has no name to be saved under. Give it an entry point, "
+                f"or call audiotk.register({kind!r}, name, cls)."
+            )
+    weights = {key: value.detach().cpu().contiguous().clone() for key, value in model.state_dict().items()}
+    with replacing(Path(path)) as partial:
+        partial.write_bytes(safetensors.torch.save(weights, info.metadata()))
+
+
+def load_model(path: StrPath) -> AudioModel:
+    """The PyTorch model in a safetensors file, in evaluation mode."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            info = ModelInfo.from_metadata(file.metadata(), path)
+            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
+    except safetensors.SafetensorError as error:
+        raise AudiotkError(f"{path} is damaged, or not a safetensors file: {error}") from error
+    for kind, spec in info.components.items():
+        if spec["name"] not in registry.names(kind):
+            raise AudiotkError(
+                f"{path} needs the {kind} {spec['name']!r}, whose plugin is not installed. "
+                "The model's ONNX export runs without it."
+            )
+    model = assemble(info.task, info.components, info.labels or info.vocabulary or [], pretrained=False)
+    load_strictly(model, weights, path)
+    model.clip_seconds, model.about = info.clip_seconds, info.about
+    if isinstance(model, Tagger):
+        model.thresholds, model.smoothing = info.thresholds, info.smoothing
+    return model.eval()
+
+
+def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], source: object) -> None:
+    check_weights({key: value.shape for key, value in module.state_dict().items()}, weights, source)
+    module.load_state_dict(weights)
+
+
+def check_weights(shapes: Mapping[str, Sequence[int]], weights: Mapping[str, Tensor], source: object) -> None:
+    problems = [f"missing: {key}" for key in shapes if key not in weights]
+    for key, value in weights.items():
+        if key not in shapes:
+            problems.append(f"unexpected: {key}")
+        elif tuple(value.shape) != tuple(shapes[key]):
+            problems.append(f"{key} has the shape {tuple(value.shape)}, not {tuple(shapes[key])}")
+    if problems:
+        raise AudiotkError(f"The weights in {source} do not fit the model:{listing(problems)}")

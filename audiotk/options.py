@@ -1,0 +1,75 @@
+"""Validation of settings, and of a component's options: its keyword arguments."""
+
+import inspect
+import typing
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+
+from audiotk.errors import AudiotkError, unknown
+
+
+class Settings(pydantic.BaseModel):
+    """A record that rejects unknown keys by suggesting a known one."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(str(unknown("option", key, cls.model_fields)))
+        return values
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validate(schema: type[S], values: Any, where: str) -> S:
+    try:
+        return schema.model_validate(values)
+    except pydantic.ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            key = ".".join(str(part) for part in problem["loc"])
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] not in ("value_error", "missing"):
+                message += f" (got {problem['input']!r:.60})"
+            problems.append(f"{key}: {message}" if key else message)
+        raise AudiotkError(f"In {where}: " + "; ".join(problems)) from None
+
+
+@cache
+def options_schema(component: type) -> type[Settings]:
+    constructor = component.__init__  # type: ignore[misc]
+    hints = typing.get_type_hints(constructor, include_extras=True)
+    fields: dict[str, Any] = {
+        parameter.name: (
+            hints.get(parameter.name, Any),
+            ... if parameter.default is parameter.empty else parameter.default,
+        )
+        for parameter in list(inspect.signature(constructor).parameters.values())[1:]
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+    }
+    return pydantic.create_model(component.__name__, __base__=Settings, **fields)
+
+
+class TextFromFile(str):
+    """A string that remembers the folder of the file it was read from, in case it is a relative path."""
+
+    folder: Path
+
+
+def checked_options(component: type, options: Mapping[str, Any], where: str) -> Settings:
+    """Every option, defaults included, with paths made absolute."""
+    checked = validate(options_schema(component), dict(options), where)
+    for key, value in checked:
+        if isinstance(value, Path):
+            given = options.get(key)
+            folder = given.folder if isinstance(given, TextFromFile) else Path()
+            setattr(checked, key, (folder / Path(str(value).replace("\\", "/")).expanduser()).resolve())
+    return checked

@@ -1,0 +1,205 @@
+"""Names to components. Nothing is imported until it is used."""
+
+import inspect
+import logging
+import pkgutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from typing import Any, Self
+
+import pluggy
+
+from audiotk import hookspecs
+from audiotk.errors import AudiotkError, unknown
+
+log = logging.getLogger("audiotk")
+
+# kind -> (entry-point group, base class)
+KINDS = {
+    "encoder": ("audiotk.encoders", "audiotk.models.interfaces:Encoder"),
+    "head": ("audiotk.heads", "audiotk.models.interfaces:Head"),
+    "aggregator": ("audiotk.aggregators", "audiotk.models.interfaces:Aggregator"),
+    "decoder": ("audiotk.decoders", "audiotk.models.interfaces:Decoder"),
+    "search": ("audiotk.searches", "audiotk.models.interfaces:Search"),
+    "dataset": ("audiotk.datasets", "audiotk.data.clips:Dataset"),
+    "augmentation": ("audiotk.augmentations", "audiotk.training.batch:Augmentation"),
+}
+
+Spec = str | Mapping[str, Any]
+"""A bare name, or `{"name": ..., option: value, ...}`."""
+
+
+class Component:
+    """Remembers the arguments it was made with, so that a model file can describe it."""
+
+    arguments: dict[str, Any]
+
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        component = super().__new__(cls)
+        names = list(inspect.signature(cls.__init__).parameters)[1:]
+        component.__dict__["arguments"] = dict(zip(names, args, strict=False)) | options
+        return component
+
+    def load_pretrained(self) -> None:
+        """Fetch starting weights. `create` calls it; opening a saved model does not."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    name: str
+    target: str | type
+    plugin: str
+
+    def load(self) -> type:
+        try:
+            component = pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
+        except Exception as error:
+            raise AudiotkError(f"The {self.kind} {self.name!r} of {self.plugin} failed to import: {error!r}") from error
+        base = pkgutil.resolve_name(KINDS[self.kind][1])
+        if not (isinstance(component, type) and issubclass(component, base)):
+            raise AudiotkError(
+                f"The {self.kind} {self.name!r} of {self.plugin} is not a subclass of audiotk.{base.__name__}."
+            )
+        return component
+
+
+class _Offer:
+    """A fixed list of components as a pluggy plugin."""
+
+    def __init__(self) -> None:
+        self.components: list[tuple[str, str, str | type]] = []
+
+    @hookspecs.hookimpl
+    def audiotk_components(self) -> Iterable[tuple[str, str, str | type]]:
+        return self.components
+
+
+def _offer(manager: pluggy.PluginManager, plugin: str, kind: str, name: str, target: str | type) -> None:
+    if not manager.has_plugin(plugin):
+        manager.register(_Offer(), plugin)
+    offer: Any = manager.get_plugin(plugin)
+    offer.components.append((kind, name, target))
+
+
+@cache
+def plugin_manager() -> pluggy.PluginManager:
+    # pluggy's own entry-point loader stops at the first failure and drops repeated names in silence.
+    manager = pluggy.PluginManager("audiotk")
+    manager.add_hookspecs(hookspecs)
+    points = metadata.entry_points()
+    origin = cache(lambda distribution: f"{distribution.name} {distribution.version}")
+    for kind, (group, _) in KINDS.items():
+        for point in points.select(group=group):
+            _offer(manager, origin(point.dist), kind, point.name, point.value)
+    for point in points.select(group="audiotk"):
+        plugin = f"{origin(point.dist)} ({point.name})"
+        try:
+            manager.register(point.load(), plugin)
+        except Exception as error:
+            log.warning("The plugin %s failed to load and is left out: %r", plugin, error)
+    return manager
+
+
+@cache
+def _all_entries() -> list[Entry]:
+    found = []
+    for hook in plugin_manager().hook.audiotk_components.get_hookimpls():
+        try:
+            offered: Any = hook.function()
+            found += [Entry(kind, name, target, hook.plugin_name) for kind, name, target in offered]
+        except Exception as error:
+            log.warning("The plugin %s failed to list its components: %r", hook.plugin_name, error)
+    return sorted(found, key=lambda entry: entry.name)
+
+
+def forget() -> None:
+    """Discover the plugins anew on next use, as after an install."""
+    plugin_manager.cache_clear()
+    _all_entries.cache_clear()
+
+
+def register(kind: str, name: str, component: type) -> None:
+    """Name a component for this process only, as in a notebook. Packages use entry points."""
+    if taken := [entry for entry in entries(kind) if entry.name == name]:
+        raise AudiotkError(f"The {kind} name {name!r} is taken by {taken[0].plugin}.")
+    _offer(plugin_manager(), "this program", kind, name, component)
+    _all_entries.cache_clear()
+
+
+def entries(kind: str) -> list[Entry]:
+    if kind not in KINDS:
+        raise unknown("kind of component", kind, KINDS)
+    return [entry for entry in _all_entries() if entry.kind == kind]
+
+
+def names(kind: str) -> list[str]:
+    """The installed components of one kind."""
+    return list(dict.fromkeys(entry.name for entry in entries(kind)))
+
+
+def find(kind: str, name: str) -> Entry:
+    matches = [entry for entry in entries(kind) if entry.name == name]
+    if not matches:
+        raise unknown(kind, name, names(kind))
+    if len(matches) > 1:
+        plugins = " and ".join(entry.plugin for entry in matches)
+        raise AudiotkError(f"The {kind} name {name!r} is claimed by both {plugins}. Uninstall one.")
+    return matches[0]
+
+
+def _checked(kind: str, spec: Spec) -> tuple[str, type, Any]:
+    from audiotk.options import checked_options  # pydantic is slow to import, and inference needs none
+
+    options = {"name": spec} if isinstance(spec, str) else dict(spec) if isinstance(spec, Mapping) else {}
+    if "name" not in options:
+        raise AudiotkError(f"Give the {kind} as a name, or as a mapping with `name`; got {spec!r:.80}.")
+    name = options.pop("name")
+    component = find(kind, name).load()
+    return str(name), component, checked_options(component, options, f"the {kind} {name!r}")
+
+
+def resolve(kind: str, spec: Spec) -> dict[str, Any]:
+    """The name and every option as plain values, checked without making the component."""
+    name, _, options = _checked(kind, spec)
+    return {"name": name, **options.model_dump(mode="json", warnings=False)}
+
+
+def build(kind: str, spec: Spec, *, pretrained: bool = True) -> Any:
+    _, component, options = _checked(kind, spec)
+    made = component(**dict(options))
+    if pretrained:
+        made.load_pretrained()
+    return made
+
+
+def create(kind: str, name: str, /, **options: Any) -> Any:
+    """Make an installed component: `create("aggregator", "lp", p=5)`."""
+    return build(kind, {"name": name, **options})
+
+
+def describe(kind: str, component: Component) -> dict[str, Any]:
+    """The spec that makes `component` again. An unregistered class is named `module:Class`."""
+    from audiotk.options import checked_options
+
+    cls = type(component)
+    target = f"{cls.__module__}:{cls.__qualname__}"
+    name = next((entry.name for entry in entries(kind) if entry.target in (cls, target)), target)
+    options = checked_options(cls, component.arguments, f"the {kind} {name!r}")
+    # A model file travels, and the folders of the machine that made it should not.
+    bare = {key: value.name for key, value in options if hasattr(value, "__fspath__")}
+    return {"name": name, **options.model_dump(mode="json", warnings=False), **bare}
+
+
+def summary(entry: Entry) -> tuple[str, str]:
+    """A component's first line of documentation, and its options with their defaults."""
+    from audiotk.options import options_schema
+
+    component = find(entry.kind, entry.name).load()
+    options = [
+        f"{key} (required)" if field.is_required() else f"{key}={field.default!r}"
+        for key, field in options_schema(component).model_fields.items()
+    ]
+    return (component.__doc__ or "").strip().partition("\n")[0], ", ".join(options)

@@ -1,0 +1,76 @@
+"""A training batch at some stage of the encoder, and the interface for changing one."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from audiotk.data.clips import Clip
+from audiotk.models.padding import frame_mask
+from audiotk.registry import Component
+
+Stage = Literal["waveform", "spectrum", "standardised", "features"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Derive a changed one with `dataclasses.replace`."""
+
+    stage: Stage
+    values: Tensor
+    """[B, N] samples or [B, T, D] frames."""
+    lengths: Tensor
+    step: float
+    """Seconds from one sample or frame to the next."""
+    power: int
+    """Scaling the sound by g scales waveform or spectrum values by g to this power."""
+    clips: list[Clip]
+    targets: Tensor
+    """[B, C] between 0 and 1. A captioner has no classes."""
+    labelled: Tensor
+    """[B], False where the targets are unknown."""
+    events: list[np.ndarray | None]
+    """For each clip with time-stamped labels, rows of onset, offset (seconds) and class index."""
+
+    def mask(self) -> Tensor:
+        return frame_mask(self.lengths, self.values.shape[1])
+
+    def timed(self) -> Tensor:
+        """[B], True for clips with time-stamped labels."""
+        return torch.tensor([events is not None for events in self.events], device=self.values.device)
+
+    def activity(self) -> Tensor:
+        """[B, T, C], True in each frame that an event touches. Every event gets at least one frame."""
+        active = np.zeros((*self.values.shape[:2], self.targets.shape[1]), bool)
+        for row, (events, length) in enumerate(zip(self.events, self.lengths.tolist(), strict=True)):
+            for onset, offset, index in () if events is None else events:
+                start = min(int(onset / self.step + 1e-6), length - 1)
+                end = min(max(int(np.ceil(offset / self.step - 1e-6)), start + 1), length)
+                active[row, start:end, int(index)] = True
+        return torch.from_numpy(active).to(self.values.device)
+
+
+def repeat_events(events: np.ndarray | None, period: float, start: float, seconds: float) -> np.ndarray | None:
+    """The events of a clip of `period` seconds that is played in a loop, for `seconds` from `start`."""
+    if events is None:
+        return None
+    turns = np.arange(int(np.ceil((start + seconds) / period)))
+    repeated = np.tile(events, (len(turns), 1))
+    times = repeated[:, :2].clip(0, period) + np.repeat(turns * period - start, len(events))[:, None]
+    repeated[:, :2] = times.clip(0, seconds)
+    return repeated[(times[:, 1] > 0) & (times[:, 0] < seconds)]
+
+
+class Augmentation(Component, ABC):
+    """Draws its randomness from torch's global generator, and leaves the batch that it is given unchanged."""
+
+    stage: Stage
+    changes_labels = False
+    """Whether it changes what is heard when: the targets or the events."""
+
+    @abstractmethod
+    def __call__(self, batch: Batch) -> Batch: ...

@@ -1,0 +1,146 @@
+"""Clips as tensors: computed once up to a fixed stage, kept while memory allows, and put into batches."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from tqdm import tqdm
+
+from audiotk import registry
+from audiotk.data.clips import Clip, label_matrix
+from audiotk.errors import AudioError, AudiotkError, listing
+from audiotk.files import cpu_count, digest
+from audiotk.inference.pipeline import ordered_map
+from audiotk.models.interfaces import Encoder, SpectrogramEncoder
+from audiotk.training.batch import Batch, Stage, repeat_events
+from audiotk.training.stages import power_at, seconds_per_step
+
+_EVALUATION_BATCH_SECONDS = 120
+
+
+class Memory:
+    """The most recently used tensors, up to a number of bytes. The cells of one run share it."""
+
+    def __init__(self, limit: int = 2 << 30) -> None:
+        self.free = limit
+        self.tensors: OrderedDict[str, Tensor] = OrderedDict()
+        self.lock = threading.Lock()
+
+    def get(self, key: str) -> Tensor | None:
+        with self.lock:
+            if key in self.tensors:
+                self.tensors.move_to_end(key)
+            return self.tensors.get(key)
+
+    def put(self, key: str, tensor: Tensor) -> None:
+        with self.lock:
+            if key not in self.tensors:
+                self.tensors[key] = tensor
+                self.free -= tensor.nbytes
+            while self.free < 0:
+                self.free += self.tensors.popitem(last=False)[1].nbytes
+
+
+class Examples:
+    """Making one reads every clip, so that `require_readable` can name all bad files before any training."""
+
+    def __init__(
+        self,
+        clips: Sequence[Clip],
+        encoder: Encoder,
+        stage: Stage,
+        labels: list[str],
+        memory: Memory | None = None,
+    ) -> None:
+        self.clips, self.encoder, self.stage, self.labels = list(clips), encoder, stage, labels
+        self.step = seconds_per_step(encoder, stage)
+        self.device = next(iter((*encoder.parameters(), *encoder.buffers())), torch.empty(0)).device
+        self.targets = label_matrix(clips, labels)
+        self.memory = memory or Memory()
+        setup = digest([stage, registry.describe("encoder", encoder)])
+        self.keys = [f"{setup}-{clip.audio.fingerprint()}" for clip in clips]
+        self.lengths = self._measure()
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def __getitem__(self, index: int) -> Tensor:
+        values = self.memory.get(self.keys[index])
+        if values is None:
+            values = self._compute(self.clips[index])
+            self.memory.put(self.keys[index], values)
+        return values
+
+    def _compute(self, clip: Clip) -> Tensor:
+        waveform = torch.from_numpy(clip.audio.load(self.encoder.sample_rate)).float()
+        if self.stage == "waveform":
+            return waveform
+        encoder = self.encoder
+        compute = encoder.spectrum if self.stage == "spectrum" and isinstance(encoder, SpectrogramEncoder) else encoder
+        with torch.no_grad():
+            values, _ = compute(waveform[None].to(self.device), torch.tensor([len(waveform)], device=self.device))
+        return values[0].cpu().contiguous()
+
+    def _measure(self) -> np.ndarray:
+        def length(index: int) -> int | str:
+            try:
+                return len(self[index])
+            except AudioError as error:
+                return str(error)
+
+        with ThreadPoolExecutor(cpu_count(), initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            threads = torch.get_num_threads()
+            try:
+                results = ordered_map(pool, length, range(len(self)), 2 * cpu_count())
+                lengths = list(tqdm(results, "Reading clips", len(self), leave=False, disable=None, delay=1))
+            finally:
+                torch.set_num_threads(threads)
+        self.problems = [problem for problem in lengths if isinstance(problem, str)]
+        return np.array([0 if isinstance(length, str) else length for length in lengths], int)
+
+    def batch(self, indices: Sequence[int], *, loop: bool = False) -> Batch:
+        """With `loop`, shorter clips repeat up to the longest, so that there is no padding."""
+        values = [self[index] for index in indices]
+        clips = [self.clips[index] for index in indices]
+        events = [self._events(clip) for clip in clips]
+        longest = max(map(len, values))
+        for row, own in enumerate(values):
+            if loop and len(own) < longest:
+                values[row] = own[torch.arange(longest) % len(own)]
+                events[row] = repeat_events(events[row], len(own) * self.step, 0, longest * self.step)
+        return Batch(
+            stage=self.stage,
+            values=pad_sequence(values, batch_first=True).to(self.device),
+            lengths=torch.tensor([len(own) for own in values], device=self.device),
+            step=self.step,
+            power=power_at(self.encoder, self.stage),
+            clips=clips,
+            targets=torch.from_numpy(self.targets[list(indices)]).float().to(self.device),
+            labelled=torch.tensor([clip.labels is not None for clip in clips], device=self.device),
+            events=events,
+        )
+
+    def _events(self, clip: Clip) -> np.ndarray | None:
+        if clip.events is None:
+            return None
+        rows = [(e.onset, e.offset, self.labels.index(e.label)) for e in clip.events if e.label in self.labels]
+        return np.array(rows, float).reshape(-1, 3)
+
+    def in_order_of_length(self) -> Iterator[tuple[list[int], Batch]]:
+        """Every clip once, for evaluation, with little padding."""
+        order = np.argsort(-self.lengths, kind="stable").tolist()
+        start = 0
+        while start < len(order):
+            size = int(np.clip(_EVALUATION_BATCH_SECONDS / (self.lengths[order[start]] * self.step), 1, 64))
+            yield order[start : start + size], self.batch(order[start : start + size])
+            start += size
+
+
+def require_readable(*sets: Examples) -> None:
+    if bad := [problem for examples in sets for problem in examples.problems]:
+        raise AudiotkError(f"{len(bad)} clips cannot be used:{listing(bad)}")

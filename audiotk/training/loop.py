@@ -1,0 +1,166 @@
+"""The training loop."""
+
+import logging
+import math
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from audiotk.errors import AudiotkError, unknown
+from audiotk.files import replacing
+from audiotk.registry import plugin_manager
+from audiotk.training.examples import Examples
+from audiotk.training.objective import Objective
+from audiotk.training.sampling import epoch_batches
+from audiotk.training.schedules import learning_rate
+
+log = logging.getLogger("audiotk")
+History = list[dict[str, float]]
+"""For each epoch: `epoch`, `lr`, `train_loss`, the validation figures, and `kept` (1 on the chosen epoch)."""
+
+CHECKPOINT_SECONDS = 5.0
+_LOG_SECONDS = 10.0
+
+
+@dataclass
+class _Progress:
+    history: History = field(default_factory=list)
+    best_epoch: int = 0
+    best_score: float = -math.inf
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Trainer:
+    """Each epoch is seeded afresh, so one that is resumed from a checkpoint runs just as it would have."""
+
+    def __init__(self, objective: Objective, training: Examples, validation: Examples, seed: int) -> None:
+        self.objective, self.training, self.validation, self.seed = objective, training, validation, seed
+        self.settings = settings = objective.settings
+        self.parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+        kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
+        self.optimizer = kind(self.parameters, settings.lr, weight_decay=settings.weight_decay, fused=True)
+        self.scaler = torch.GradScaler(training.device.type, enabled=objective.route.mixed_precision == torch.float16)
+        self.progress = _Progress()
+
+    def run(self, checkpoint: Path | None = None) -> History:
+        """Train to the end, and leave the chosen epoch's weights in the model."""
+        hooks, model = plugin_manager().hook, self.objective.model
+        if checkpoint is not None and checkpoint.exists():
+            self._restore(checkpoint)
+        hooks.audiotk_training_started(model=model, settings=self.settings.model_dump(mode="json"))
+        history, saved, logged = self.progress.history, time.monotonic(), time.monotonic()
+        with tqdm(total=self.settings.epochs, initial=len(history), unit="epoch", leave=False, disable=None) as bar:
+            while len(history) < self.settings.epochs and not self._out_of_patience():
+                figures = self._epoch(len(history))
+                hooks.audiotk_epoch_finished(model=model, epoch=len(history), figures=dict(figures))
+                brief = {key: f"{figures[key]:.3f}" for key in ("train_loss", "loss", "f1_macro") if key in figures}
+                bar.set_postfix(brief, refresh=False)
+                bar.update()
+                if not sys.stderr.isatty() and time.monotonic() - logged > _LOG_SECONDS:
+                    log.info("Epoch %d of %d: %s", len(history), self.settings.epochs, bar.postfix or brief)
+                    logged = time.monotonic()
+                if checkpoint is not None and time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                    self._save(checkpoint)
+                    saved = time.monotonic()
+        self.objective.load_state_dict(self.progress.best_weights, strict=False)
+        history[self.progress.best_epoch - 1]["kept"] = 1
+        hooks.audiotk_training_finished(model=model.eval(), history=history)
+        return history
+
+    def _epoch(self, done: int) -> dict[str, float]:
+        random = np.random.default_rng([self.seed, done])
+        torch.manual_seed(int(random.integers(1 << 62)))
+        self.objective.train()
+        batches, per_step = epoch_batches(self.training, self.settings, random), self.settings.accumulate
+        losses = [
+            self.step(batches[start : start + per_step], done + start / len(batches))
+            for start in range(0, len(batches), per_step)
+        ]
+        figures = {
+            "epoch": done + 1,
+            "lr": learning_rate(self.settings, done),
+            "train_loss": float(np.mean(losses)),
+        }
+        # Where validation chooses nothing, it only draws the learning curve, and ten points will do.
+        due = self.settings.select != "last" or (self.settings.epochs - done - 1) % -(-self.settings.epochs // 10) == 0
+        if len(self.validation) and due:
+            figures |= self.objective.validate(self.validation)
+        self._require_finite(sum(figures.values()), done)
+        self.progress.history.append(figures)
+        self._keep_if_best(figures)
+        return figures
+
+    def step(self, batches: list[list[int]], epochs_done: float) -> float:
+        """One step of the optimiser, on the mean gradient of `batches`."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate(self.settings, epochs_done)
+        total = 0.0
+        for indices in batches:
+            batch = self.training.batch(indices, loop=self.settings.pad == "loop")
+            loss = self.objective(batch, epochs_done) / len(batches)
+            self.scaler.scale(loss).backward()
+            total += loss.item()
+        self._require_finite(total, epochs_done)
+        if self.settings.clip_gradients:
+            self.scaler.unscale_(self.optimizer)
+            torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_gradients)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
+        self.objective.after_step()
+        return total
+
+    def _require_finite(self, loss: float, epochs_done: float) -> None:
+        if not math.isfinite(loss):
+            raise AudiotkError(
+                f"The loss diverged in epoch {int(epochs_done) + 1}. Lower train.lr (now {self.settings.lr}), "
+                "set train.clip_gradients, or try train.precision=fp32."
+            )
+
+    def _keep_if_best(self, figures: dict[str, float]) -> None:
+        select, progress = self.settings.select, self.progress
+        if select == "last" or not len(self.validation):
+            progress.best_epoch = len(progress.history)
+            return
+        if select not in figures:
+            raise unknown("figure to select by", select, ["last", *figures.keys() - {"epoch", "lr", "train_loss"}])
+        score = -figures[select] if select.endswith("loss") else figures[select]
+        # On a plateau of a coarse metric the later epoch is the better trained.
+        if score >= progress.best_score:
+            progress.best_epoch, progress.best_score = len(progress.history), score
+            progress.best_weights = {key: value.clone() for key, value in self._changing_weights().items()}
+
+    def _out_of_patience(self) -> bool:
+        patience, select, history = self.settings.patience, self.settings.select, self.progress.history
+        if patience is None or not history or select not in history[0]:
+            return False
+        scores = [-figures[select] if select.endswith("loss") else figures[select] for figures in history]
+        return len(history) - 1 - int(np.argmax(scores)) >= patience
+
+    def _changing_weights(self) -> dict[str, Tensor]:
+        frozen = self.objective.model.encoder.frozen
+        return {key: value for key, value in self.objective.state_dict().items() if not (frozen and "encoder." in key)}
+
+    def _save(self, checkpoint: Path) -> None:
+        state = {
+            "weights": self._changing_weights(),
+            "optimizer": self.optimizer.state_dict(),
+            "scaler": self.scaler.state_dict(),
+            "progress": vars(self.progress),
+        }
+        with replacing(checkpoint) as partial, partial.open("wb") as file:
+            torch.save(state, file)
+
+    def _restore(self, checkpoint: Path) -> None:
+        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        self.objective.load_state_dict(state["weights"], strict=False)
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.scaler.load_state_dict(state["scaler"])
+        self.progress = _Progress(**state["progress"])
+        log.info("Resuming after epoch %d", len(self.progress.history))

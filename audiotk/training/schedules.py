@@ -1,0 +1,26 @@
+"""Learning rates as functions of progress, so that a resumed training needs no scheduler state."""
+
+import math
+
+from audiotk.training.settings import TrainSettings
+
+_WARM_UP = 0.15
+
+
+def ramp(epochs_done: float, ramp_epochs: float) -> float:
+    """The mean teacher's rise from almost 0 to 1."""
+    return math.exp(-5 * (1 - min(epochs_done / ramp_epochs, 1)) ** 2)
+
+
+def learning_rate(settings: TrainSettings, epochs_done: float) -> float:
+    """`epochs_done` is fractional within an epoch."""
+    progress = epochs_done / settings.epochs
+    if settings.schedule == "cosine":  # eq. 1 of the captioning paper, which steps once an epoch
+        return settings.lr * (1 + math.cos(math.pi * int(epochs_done) / settings.epochs)) / 2
+    if settings.schedule == "ramp":
+        return settings.lr * ramp(epochs_done, settings.ramp_epochs)
+    if settings.schedule == "one_cycle" and progress < _WARM_UP:
+        return settings.lr * (0.04 + 0.96 * progress / _WARM_UP)
+    if settings.schedule == "one_cycle":
+        return settings.lr * (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2
+    return settings.lr

@@ -1,0 +1,78 @@
+"""Taking a batch through an encoder stage by stage, with augmentations in between."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+
+from audiotk.errors import AudiotkError
+from audiotk.models.interfaces import Encoder, SpectrogramEncoder
+from audiotk.training.batch import STAGES, Augmentation, Batch, Stage
+
+log = logging.getLogger("audiotk")
+
+
+def seconds_per_step(encoder: Encoder, stage: Stage) -> float:
+    if stage in ("spectrum", "standardised") and isinstance(encoder, SpectrogramEncoder):
+        return encoder.spectrum_hop / encoder.sample_rate
+    return encoder.frame_step if stage == "features" else 1 / encoder.sample_rate
+
+
+def power_at(encoder: Encoder, stage: Stage) -> int:
+    return encoder.spectrum_power if stage == "spectrum" and isinstance(encoder, SpectrogramEncoder) else 1
+
+
+@dataclass(frozen=True)
+class Route:
+    encoder: Encoder
+    augmentations: Sequence[Augmentation] = ()
+    mixed_precision: torch.dtype | None = None
+    """For the encoder's layers only: front ends, heads and losses stay in fp32."""
+
+    def __post_init__(self) -> None:
+        for augmentation in self.augmentations:
+            if augmentation.stage not in self.stages():
+                raise AudiotkError(
+                    f"{type(augmentation).__name__} acts on the stage {augmentation.stage!r}, but this "
+                    f"encoder has only {' and '.join(self.stages())}. Change its `stage`, or remove it."
+                )
+
+    def stages(self) -> tuple[Stage, ...]:
+        return STAGES if isinstance(self.encoder, SpectrogramEncoder) else ("waveform", "features")
+
+    def last_fixed_stage(self) -> Stage:
+        """The last stage at which a clip is the same in every epoch, and so can be kept."""
+        first_random = min((STAGES.index(a.stage) for a in self.augmentations), default=len(STAGES))
+        if self.encoder.frozen:
+            if first_random >= STAGES.index("features"):
+                return "features"
+            log.warning("An augmentation comes before the frozen encoder, so its features cannot be cached.")
+        return "spectrum" if "spectrum" in self.stages() and first_random else "waveform"
+
+    def augment(self, batch: Batch) -> Batch:
+        for augmentation in self.augmentations:
+            if augmentation.stage == batch.stage:
+                batch = augmentation(batch)
+        return batch
+
+    def advance(self, batch: Batch, until: Stage = "features") -> Batch:
+        """From a batch that has had its own stage's augmentations to one that has had those of `until`."""
+        while STAGES.index(batch.stage) < STAGES.index(until):
+            batch = self.augment(self._next(batch))
+        return batch
+
+    def _next(self, batch: Batch) -> Batch:
+        encoder, values, lengths = self.encoder, batch.values, batch.lengths
+        stage = self.stages()[self.stages().index(batch.stage) + 1]
+        if stage == "features":
+            layers = encoder.trunk if isinstance(encoder, SpectrogramEncoder) else encoder
+            with torch.autocast(values.device.type, self.mixed_precision, self.mixed_precision is not None):
+                values, lengths = layers(values, lengths)
+            values = values.float()
+        elif isinstance(encoder, SpectrogramEncoder) and stage == "spectrum":
+            values, lengths = encoder.spectrum(values, lengths)
+        elif isinstance(encoder, SpectrogramEncoder):
+            values = encoder.standardise(values, lengths)
+        step, power = seconds_per_step(encoder, stage), power_at(encoder, stage)
+        return replace(batch, stage=stage, values=values, lengths=lengths, step=step, power=power)

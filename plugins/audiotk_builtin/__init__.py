@@ -1,0 +1,1 @@
+"""The components that ship with audiotk, registered by entry points like anyone else's."""

@@ -1,0 +1,1 @@
+"""Frame scores to clip scores. Equation numbers are those of Turpault, Serizel and Vincent (2021)."""

@@ -1,0 +1,39 @@
+"""Frames weighted by a second linear layer."""
+
+from pydantic import PositiveFloat
+from torch import Tensor, nn
+
+from audiotk import Aggregator
+from audiotk.models.padding import masked_mean, masked_softmax
+
+
+class _WithAttentionLayer(Aggregator):
+    def build(self, width: int, classes: int) -> None:
+        self.attention = nn.Linear(width, classes)
+        nn.init.normal_(self.attention.weight, std=0.01)
+        nn.init.zeros_(self.attention.bias)
+
+
+class Attention(_WithAttentionLayer):
+    """Learned weights, normalised over time (eq. 7-8).
+
+    `limit` bounds their logits, as PANNs does at 10.
+    """
+
+    def __init__(self, *, limit: PositiveFloat | None = None) -> None:
+        super().__init__()
+        self.limit = limit
+
+    def forward(self, scores: Tensor, mask: Tensor, features: Tensor) -> Tensor:
+        logits = self.attention(features)
+        if self.limit is not None:
+            logits = logits.clamp(-self.limit, self.limit)
+        return (scores * masked_softmax(logits, mask)).sum(1)
+
+
+class ClassAttention(_WithAttentionLayer):
+    """Learned weights, normalised over classes: what the DCASE baselines' code computes."""
+
+    def forward(self, scores: Tensor, mask: Tensor, features: Tensor) -> Tensor:
+        weights = self.attention(features).softmax(-1).clamp(min=1e-7)
+        return masked_mean(scores * weights, mask) / masked_mean(weights, mask)

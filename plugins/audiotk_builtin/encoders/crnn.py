@@ -1,0 +1,148 @@
+"""The CRNN of the DCASE 2019 and 2020 Task 4 baselines (Turpault and others).
+
+Unlike theirs, it leaves padding out of the scaler, batch norm and GRU, and its batch-norm momentum is
+PyTorch's usual 0.1: their 0.99 is Keras's convention, and keeps little but the last batch.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+import torch
+from pydantic import Field, NonNegativeInt, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from audiotk import AudiotkError, SpectrogramEncoder
+from audiotk.models.layers import BiRnn, Dropout, keep_mask
+from audiotk.models.logmel import MelSpectrogram, clip_peak, decibels, mel_filters
+from audiotk.models.padding import masked_batch_norm, zero_padding
+from audiotk.models.scaler import BandScaler
+
+_YEARS: dict[int, dict[str, Any]] = {
+    2019: {
+        "sample_rate": 44100,
+        "hop": 511,
+        "bands": 64,
+        "hidden": 64,
+        "channels": [64] * 3,
+        "pooling": [(2, 4)] * 3,
+    },
+    2020: {
+        "sample_rate": 16000,
+        "hop": 255,
+        "bands": 128,
+        "hidden": 128,
+        "channels": [16, 32, 64, 128, 128, 128, 128],
+        "pooling": [(2, 2)] * 2 + [(1, 2)] * 5,
+    },
+}
+
+
+class _Block(nn.Module):
+    """Convolution, batch norm, gate, dropout and average pooling on [B, C, bands, T]."""
+
+    def __init__(self, inputs: int, channels: int, pooling: tuple[int, int], dropout: float, norm: bool) -> None:
+        super().__init__()
+        self.stride, self.band_stride = pooling
+        self.dropout = dropout
+        self.conv = nn.Conv2d(inputs, channels, 3, padding=1)
+        self.norm = nn.BatchNorm2d(channels, eps=1e-3) if norm else None
+        self.linear = nn.Conv2d(channels, channels, 1)
+        nn.init.xavier_uniform_(self.conv.weight, gain=math.sqrt(2))
+        nn.init.normal_(self.linear.weight, std=0.01)
+        for layer in (self.conv, self.linear):
+            assert layer.bias is not None
+            nn.init.zeros_(layer.bias)
+        if self.norm is not None:
+            nn.init.normal_(self.norm.weight, 1, 0.02)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.conv(zero_padding(x, lengths))
+        if self.norm is not None:
+            x = masked_batch_norm(self.norm, x, lengths)
+        x = self.linear(x) * x.sigmoid()  # the gate sees the untransformed input, and no channel is lost
+        kept = 1.0
+        if self.training and self.dropout:
+            mask, kept = keep_mask(x, self.dropout)
+            x = x * mask
+        x = functional.avg_pool2d(x, (self.band_stride, self.stride))
+        return x / kept if kept < 1 else x, lengths // self.stride
+
+
+class Crnn(SpectrogramEncoder):
+    """Gated convolutions and a bidirectional GRU: the DCASE Task 4 baseline of `year`.
+
+    Options left unset take that year's values. `pooling` gives each block's (time, mel) factors.
+    """
+
+    spectrum_power = 1
+
+    def __init__(
+        self,
+        *,
+        year: Literal[2019, 2020] = 2020,
+        sample_rate: PositiveInt | None = None,
+        n_fft: Annotated[int, Field(ge=16, multiple_of=2)] = 2048,
+        hop: PositiveInt | None = None,
+        bands: PositiveInt | None = None,
+        channels: list[PositiveInt] | None = None,
+        pooling: list[tuple[PositiveInt, PositiveInt]] | None = None,
+        hidden: PositiveInt | None = None,
+        layers: NonNegativeInt = 2,
+        dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5,
+        batch_norm: bool = True,
+    ) -> None:
+        super().__init__()
+        preset = _YEARS[year]
+        self.sample_rate = sample_rate or preset["sample_rate"]
+        self.spectrum_hop = hop or preset["hop"]
+        bands, hidden = bands or preset["bands"], hidden or preset["hidden"]
+        channels = channels or preset["channels"]
+        pooling = pooling or (preset["pooling"] + [(1, 1)] * len(channels))[: len(channels)]
+        stride, band_stride = (math.prod(factors) for factors in zip(*pooling, strict=True))
+        if len(pooling) != len(channels) or band_stride > bands:
+            raise AudiotkError(
+                f"`crnn` needs a pair of pooling factors for each of its {len(channels)} blocks, "
+                f"which together leave at least one of its {bands} bands; got {pooling}."
+            )
+        self.frame_hop = self.spectrum_hop * stride
+        filters = mel_filters(self.sample_rate, n_fft, bands, 0, self.sample_rate / 2, "slaney", unit_area=False)
+        window = torch.hamming_window(n_fft, periodic=False)
+        self.mel = MelSpectrogram(window, self.spectrum_hop, filters, power=1, min_frames=stride)
+        self.scaler = BandScaler(bands, mean=0, deviation=10)
+        self.blocks = nn.ModuleList(
+            _Block(inputs, outputs, factors, dropout, batch_norm)
+            for inputs, outputs, factors in zip([1, *channels], channels, pooling, strict=False)
+        )
+        widths = [channels[-1] * (bands // band_stride), *[2 * hidden] * layers]
+        self.rnns = nn.ModuleList(BiRnn(nn.GRU, inputs, hidden) for inputs in widths[:-1])
+        for weight in self.rnns.parameters():
+            if weight.dim() > 1:
+                nn.init.orthogonal_(weight)
+        self.width = widths[-1]
+        self.dropout = Dropout(dropout)
+        self.blocks.to(memory_format=torch.channels_last)
+
+    def spectrum(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        return self.mel(waveform, lengths)
+
+    def log_mel(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
+        """Decibels, no lower than 80 below the clip's own peak."""
+        spectrum = spectrum.abs()  # the teacher's noise can take a magnitude below zero
+        return decibels(torch.maximum(spectrum, clip_peak(spectrum, lengths) * 1e-4), floor=1e-5, factor=20)
+
+    def fit_scaler(self, spectra: Iterable[Tensor]) -> None:
+        self.scaler.fit(self.log_mel(clip[None], torch.tensor([len(clip)]))[0] for clip in spectra)
+
+    def standardise(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
+        return self.scaler(self.log_mel(spectrum, lengths))
+
+    def trunk(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        x = x.transpose(1, 2)[:, None]
+        for block in self.blocks:
+            x, lengths = block(x, lengths)
+        x = x.flatten(1, 2).transpose(1, 2)
+        for rnn in self.rnns:
+            x = rnn(x, lengths)
+        return self.dropout(x), lengths

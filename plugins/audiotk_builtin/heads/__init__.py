@@ -1,0 +1,1 @@
+"""Frame features to clip scores."""

@@ -1,0 +1,24 @@
+"""Side-by-side timing for the benchmarks, which are run by hand on a quiet machine."""
+
+import statistics
+import time
+
+
+def side_by_side(contenders, rounds=5):
+    """Median seconds of each named function. They take turns, so a drifting machine treats all alike."""
+    times = {name: [] for name in contenders}
+    for round_ in range(rounds + 1):
+        for name, function in contenders.items():
+            start = time.perf_counter()
+            function()
+            if round_:  # the first round warms up
+                times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def report(title, seconds, per=1, unit=""):
+    """The first entry is the baseline."""
+    print(f"\n{title}")
+    baseline = next(iter(seconds.values()))
+    for name, value in seconds.items():
+        print(f"  {name:42} {1000 * value / per:10.2f} ms {unit}  {baseline / value:6.2f}x", flush=True)

@@ -1,0 +1,69 @@
+import shutil
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+import audiotk
+from audiotk.data.manifest import read_clips
+from audiotk.data.splits import Splits, audit, make_splits
+from support import write_audio
+
+
+@pytest.fixture
+def clips():
+    return [replace(clip, split=None) for clip in audiotk.create("dataset", "synthetic", clips=100).clips()]
+
+
+def test_each_class_gives_its_share(clips):
+    splits = make_splits(clips, 0.2)
+    assert set(Counter(clip.labels for clip in splits.validation).values()) == {4}
+    assert len(splits.train) == 80 and audit(splits) == []
+
+
+def test_a_group_stays_on_one_side(clips):
+    splits = make_splits([replace(clip, group=str(i % 17)) for i, clip in enumerate(clips)], 0.2)
+    assert 10 <= len(splits.validation) <= 35
+    assert not {clip.group for clip in splits.train} & {clip.group for clip in splits.validation}
+
+
+def test_copies_of_one_recording_stay_on_one_side(clips):
+    splits = make_splits(clips + [replace(clip, name=f"copy of {clip.name}") for clip in clips], 0.2)
+    assert splits.validation and not {c.audio for c in splits.train} & {c.audio for c in splits.validation}
+
+
+def test_the_test_fold_is_in_neither_training_nor_validation(clips):
+    splits = make_splits([replace(clip, fold=str(i // 20)) for i, clip in enumerate(clips)], 0.2, "3")
+    assert {clip.fold for clip in splits.test} == {"3"} and len(splits.test) == 20
+    assert splits.validation and "3" not in {clip.fold for clip in splits.train + splits.validation}
+
+
+def test_the_audit_names_thin_classes_absent_classes_and_leaks(clips):
+    few, absent, leak = audit(Splits(clips[:22], [], clips[:4]))
+    assert "hiss (4)" in few and "beep" not in few
+    assert "test split" in absent and "siren" in absent
+    assert "synthetic-0000 (train), synthetic-0000 (test)" in leak
+
+
+def test_class_folders_with_and_without_splits(tmp_path):
+    write_audio(tmp_path / "train" / "dog" / "a.wav")
+    write_audio(tmp_path / "test" / "cat" / "deep" / "b.flac")
+    assert [(clip.labels, clip.split) for clip in read_clips(tmp_path)] == [
+        (("cat",), "test"),
+        (("dog",), "train"),
+    ]
+    assert [(clip.labels, clip.split) for clip in read_clips(tmp_path / "train")] == [(("dog",), None)]
+    shutil.copy(tmp_path / "train" / "dog" / "a.wav", tmp_path / "train")
+    with pytest.raises(audiotk.AudiotkError, match=r"no class folder.*\n  a\.wav"):
+        read_clips(tmp_path / "train")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("x.wav,dog\ny.wav,dog", r"2 of 3 files.*\n  x.wav\n  y.wav"), ("a.wav,Dog", "letter case")],
+)
+def test_manifest_problems_are_listed(tmp_path, rows, message):
+    write_audio(tmp_path / "a.wav")
+    (tmp_path / "m.csv").write_text(f"filename,label\na.wav,dog\n{rows}\n")
+    with pytest.raises(audiotk.AudiotkError, match=message):
+        read_clips(tmp_path / "m.csv")

@@ -1,0 +1,36 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import audiotk
+from audiotk.inference.ort import plain_session
+from support import ROOT, tiny_tagger
+
+
+def test_plain_onnxruntime_needs_only_the_waveform(quickstart):
+    path = quickstart.folder / "model.onnx"
+    session = plain_session(path.read_bytes())
+    info = json.loads(session.get_modelmeta().custom_metadata_map["audiotk"])
+    assert (info["format_version"], info["sample_rate"], len(info["labels"])) == (1, 16000, 5)
+    assert [node.name for node in session.get_inputs()] == ["waveform"]
+    waveform = np.random.default_rng(0).normal(0, 0.1, (5, 123_457)).astype(np.float32)
+    expected = audiotk.load_torch(quickstart)(torch.from_numpy(waveform))
+    for name in ("clip_scores", "frame_scores", "embedding"):
+        np.testing.assert_allclose(session.run([name], {"waveform": waveform})[0], expected[name].detach(), atol=1e-4)
+
+
+def test_the_file_holds_no_path_of_the_machine_that_made_it(quickstart):
+    content = (quickstart.folder / "model.onnx").read_bytes()
+    assert str(ROOT).encode() not in content and b"site-packages" not in content
+
+
+def test_a_graph_that_disagrees_is_not_kept(tmp_path):
+    model = tiny_tagger()
+    model.aggregator.forward = lambda scores, mask, features: scores[:, 0] / (1 + torch.compiler.is_exporting())
+    (tmp_path / "m.onnx").write_text("the earlier export")
+    with pytest.raises(audiotk.AudiotkError, match="`clip_scores` differs"):
+        audiotk.export_onnx(model, tmp_path / "m.onnx")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["the earlier export"]
+    assert model.training

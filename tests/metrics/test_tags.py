@@ -1,0 +1,63 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn import metrics as oracle
+
+import audiotk
+from audiotk.metrics.intervals import resamples
+from audiotk.metrics.tags import TagResults
+from support import cli
+
+
+def test_scores_equal_scikit_learn_with_ties_and_on_resamples():
+    random = np.random.default_rng(0)
+    truth = random.random((200, 6)) < 0.3
+    scores = (0.3 * truth + 0.7 * random.random((200, 6))).round(1)
+    weights = np.vstack([np.ones(200), resamples(200)[:2]])
+    ours = TagResults(scores, truth).metrics(weights)
+    for draw, weight in enumerate(weights):
+        for average in ("macro", "micro"):
+            expected = oracle.f1_score(truth, scores >= 0.5, average=average, sample_weight=weight)
+            assert ours[f"f1_{average}"][draw] == pytest.approx(expected)
+        assert ours["map"][draw] == pytest.approx(oracle.average_precision_score(truth, scores, sample_weight=weight))
+    assert "accuracy" not in ours
+
+
+def test_the_bootstrap_has_the_binomial_width_and_the_papers_interval_is_under_half_of_it():
+    truth = np.eye(2, dtype=bool)[np.arange(750) % 2]
+    results = TagResults(np.where(np.arange(750)[:, None] < 600, truth, ~truth) * 1.0, truth)
+    true, paper = results.with_intervals(), results.with_intervals("subsample")
+    width = true["accuracy_high"] - true["accuracy_low"]
+    assert true["accuracy"] == 0.8 and width == pytest.approx(2 * 1.96 * np.sqrt(0.16 / 750), rel=0.1)
+    assert (paper["accuracy_high"] - paper["accuracy_low"]) / width == pytest.approx(0.5 * 1.645 / 1.96, rel=0.2)
+
+
+def test_a_class_without_references_is_left_out_of_the_macro_average():
+    results = TagResults(np.array([[0.9, 0.9], [0.1, 0.1]]), np.array([[True, False], [False, False]]))
+    assert results.point_values()["f1_macro"] == 1 and results.point_values()["f1_micro"] == pytest.approx(2 / 3)
+
+
+@pytest.fixture
+def tables(tmp_path):
+    rows = [("x/a.wav", 0.9, 0.2), ("x/b.wav", 0.6, 0.4), ("x/c.wav", 0.1, 0.8)]
+    lines = [json.dumps({"file": name, "scores": {"dog": dog, "cat": cat}}) for name, dog, cat in rows]
+    (tmp_path / "p.jsonl").write_text("\n".join(lines))
+    (tmp_path / "p.csv").write_text(
+        "filename,label,score\n" + "".join(f"{n},dog,{d}\n{n},cat,{c}\n" for n, d, c in rows)
+    )
+    (tmp_path / "r.csv").write_text("filename,label,split\na.wav,dog,test\nb.wav,cat,train\nc.wav,cat,test\n")
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", ["p.jsonl", "p.csv"])
+def test_score_tags(tables, name):
+    found = json.loads(cli("score", "tags", tables / name, tables / "r.csv", "--format", "json").stdout)
+    assert [found[key] for key in ("accuracy", "f1_macro", "map")] == pytest.approx([2 / 3, 2 / 3, 1])
+    assert audiotk.score_tags(tables / name, tables / "r.csv", split="test")["accuracy"] == 1
+
+
+def test_unmatched_files_are_listed(tables):
+    (tables / "r.csv").write_text("filename,label\na.wav,dog\nb.wav,cat\nd.wav,cat\n")
+    with pytest.raises(audiotk.AudiotkError, match=r"no reference:\n  x/c.wav\n.*no prediction:\n  d.wav"):
+        audiotk.score_tags(tables / "p.jsonl", tables / "r.csv")

@@ -1,0 +1,108 @@
+"""Every registered component keeps its contract, and each check catches a component that does not."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import audiotk
+from audiotk import registry, testing
+from audiotk.models.padding import masked_mean
+from support import SHARED, cli
+
+OPTIONS = {
+    "manifest": {"path": SHARED / "data" / "esc50" / "clips.csv"},
+    "esc10": {"path": SHARED / "data" / "esc10"},
+}
+VARIANTS = [
+    ("aggregator", {"name": "lp", "p": [1, 5, 100], "learned": True}),
+    ("augmentation", {"name": "mix", "labels": "union", "stage": "waveform", "probability": 1}),
+    ("augmentation", {"name": "shift", "stretch": 0.3}),
+]
+SPECS = [(kind, {"name": name, **OPTIONS.get(name, {})}) for kind in registry.KINDS for name in audiotk.names(kind)]
+CASES = [
+    pytest.param(kind, spec, check, id=f"{kind}-{spec['name']}-{check}")
+    for kind, spec in SPECS + VARIANTS
+    for check in testing.check_names(kind)
+]
+
+
+@pytest.mark.parametrize(("kind", "spec", "check"), CASES)
+def test_contract(kind, spec, check):
+    testing.run_check(kind, spec, check)
+
+
+def aggregator(pool):
+    return type("Faulty", (audiotk.Aggregator,), {"forward": lambda self, s, m, f: pool(s, m), "__init__": _init})
+
+
+def _init(self):
+    torch.nn.Module.__init__(self)
+
+
+class Forgetful(audiotk.Aggregator):
+    def __init__(self):
+        super().__init__()
+        self.scale = float(torch.rand(()))
+
+    def forward(self, scores, mask, features):
+        return masked_mean(scores, mask) * self.scale
+
+
+def augmentation(change):
+    return type("Faulty", (audiotk.Augmentation,), {"stage": "spectrum", "__call__": lambda self, b: change(b)})
+
+
+class Source:
+    def __init__(self, load):
+        self.load = load
+
+    def fingerprint(self):
+        return "fixed"
+
+
+def dataset(names=("a", "b"), load=lambda rate: np.zeros(rate, np.float32)):
+    clips = [audiotk.Clip(name, Source(load), ("x",)) for name in names]
+    return type("Faulty", (audiotk.Dataset,), {"clips": lambda self: clips})
+
+
+FAULTS = [
+    ("aggregator", "shapes", aggregator(lambda s, m: (s * m[..., None]).sum(1))),
+    ("aggregator", "padding", aggregator(lambda s, m: s.mean(1))),
+    ("aggregator", "batch", aggregator(lambda s, m: masked_mean(s, m) / s.max())),
+    ("aggregator", "finite", aggregator(lambda s, m: (masked_mean(s, m) - s[:, 0]).abs().sqrt())),
+    ("aggregator", "extremes", aggregator(lambda s, m: masked_mean(s**10, m) ** 0.1)),
+    ("aggregator", "save_load", Forgetful),
+    ("aggregator", "onnx", aggregator(lambda s, m: masked_mean(s, m) / (1 + torch.compiler.is_exporting()))),
+    ("augmentation", "shapes", augmentation(lambda b: replace(b, lengths=b.lengths + 1))),
+    ("augmentation", "padding", augmentation(lambda b: replace(b, values=b.values.roll(5, 1)))),
+    ("augmentation", "finite", augmentation(lambda b: replace(b, values=b.values / b.values.max()))),
+    ("augmentation", "repeatable", augmentation(lambda b: replace(b, values=b.values * random.random()))),
+    ("augmentation", "leaves_input", augmentation(lambda b: replace(b, values=b.values.mul_(2)))),
+    ("dataset", "clips", dataset(names=("a", "a"))),
+    ("dataset", "repeatable", dataset(load=lambda rate: np.random.default_rng().random(rate, np.float32))),
+    ("dataset", "audio", dataset(load=lambda rate: np.zeros(100, np.float32))),
+]
+
+
+@pytest.mark.parametrize(("kind", "check", "faulty"), FAULTS, ids=[f"{kind}-{check}" for kind, check, _ in FAULTS])
+def test_a_check_catches_its_fault(kind, check, faulty, fresh_registry):
+    audiotk.register(kind, "faulty", faulty)
+    with pytest.raises(
+        (AssertionError, audiotk.AudiotkError), match=r"chang|differs|finite|NaN|not|same|other|leaks|ignores"
+    ):
+        testing.run_check(kind, "faulty", check)
+
+
+def test_every_check_has_a_fault_that_shows_it_works():
+    checks = {check for kind in registry.KINDS if audiotk.names(kind) for check in testing.check_names(kind)}
+    assert checks == {check for _, check, _ in FAULTS}
+
+
+def test_the_command_names_the_failed_check(fresh_registry):
+    audiotk.register("aggregator", "leaky", aggregator(lambda s, m: s.mean(1)))
+    result = cli("check", "aggregator", "leaky")
+    assert result.exit_code == 1
+    assert "FAILED  padding" in result.stdout and "passed  batch" in result.stdout
