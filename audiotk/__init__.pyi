@@ -20,6 +20,7 @@ from .models.interfaces import Encoder as Encoder
 from .models.interfaces import Head as Head
 from .models.interfaces import Search as Search
 from .models.interfaces import SpectrogramEncoder as SpectrogramEncoder
+from .models.pretrained import Pretrained as Pretrained
 from .models.storage import save_model as save_model
 from .models.tagger import Tagger as Tagger
 from .registry import create as create

@@ -12,6 +12,10 @@ class AudioError(AudiotkError):
     """One recording cannot be read. A scan names it and goes on."""
 
 
+class ExportError(AudiotkError):
+    """The model cannot be exported faithfully. Its PyTorch weights still work."""
+
+
 def unknown(what: str, name: object, choices: Iterable[str]) -> AudiotkError:
     """An error that lists the choices and suggests the closest."""
     names = sorted(choices)

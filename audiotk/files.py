@@ -1,10 +1,11 @@
 """Whole-or-nothing writes, content digests and the cache folder."""
 
 import json
+import logging
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +13,9 @@ from typing import Any
 
 import platformdirs
 import xxhash
+from filelock import FileLock, Timeout
+
+from audiotk.errors import AudiotkError
 
 StrPath = str | os.PathLike[str]
 
@@ -67,3 +71,32 @@ def _content_digest(path: Path, *_version: int) -> str:
         while block := file.read(1 << 18):
             state.update(block)
     return state.hexdigest()
+
+
+def cached_file(path: Path, make: Callable[[Path], object]) -> Path:
+    """`path`, made by one process at a time if it is missing or no longer has its recorded digest."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    record = path.with_suffix(".digest")
+    with FileLock(path.with_suffix(".lock")):
+        if not (path.exists() and record.exists() and record.read_bytes() == file_digest(path).encode()):
+            make(path)
+            write_text(record, file_digest(path))
+    return path
+
+
+@contextmanager
+def exclusive(lock_file: Path, message: str) -> Iterator[None]:
+    """Hold a lock that ends with the process, however that ends; or fail at once with `message`."""
+    try:
+        held = FileLock(lock_file).acquire(blocking=False)
+    except Timeout:
+        raise AudiotkError(message) from None
+    with held:
+        yield
+
+
+def set_aside(path: Path) -> None:
+    """Move a file that may hold someone's work out of the way of a new one."""
+    if path.is_file():
+        kept = path.replace(path.with_name(f"{path.name}.{file_digest(path)[:8]}.bak"))
+        logging.getLogger("audiotk").warning("The earlier %s is now %s", path, kept.name)

@@ -25,6 +25,7 @@ KINDS = {
     "search": ("audiotk.searches", "audiotk.models.interfaces:Search"),
     "dataset": ("audiotk.datasets", "audiotk.data.clips:Dataset"),
     "augmentation": ("audiotk.augmentations", "audiotk.training.batch:Augmentation"),
+    "pretrained": ("audiotk.pretrained", "audiotk.models.pretrained:Pretrained"),
 }
 
 Spec = str | Mapping[str, Any]

@@ -9,7 +9,7 @@ model:
 train:
   epochs: 60
   batch_size: 16
-  lr: 3e-3
+  lr: 1.5e-3
   weight_decay: 0.05
   select: last
   pad: loop

@@ -10,9 +10,9 @@ model:
   encoder: cnn
   aggregator: attention
 train:
-  epochs: 150
+  epochs: 120
   batch_size: 32
-  lr: 2e-3
+  lr: 1.5e-3
   weight_decay: 0.05
   validation: 0
   select: last
@@ -21,4 +21,4 @@ train:
     - {name: shift, stretch: 0.15}
     - frequency_shift
     - gain
-    - {name: mix, probability: 0.7}
+    - {name: mix, probability: 0.7, labels: union}

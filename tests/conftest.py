@@ -6,6 +6,7 @@ import torch
 
 import audiotk
 from audiotk import registry
+from audiotk.errors import ExportError
 
 hypothesis.settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
@@ -33,10 +34,10 @@ def fresh_registry():
 @pytest.fixture
 def no_export(monkeypatch):
     """Runs end as they do where torch cannot export, which saves seconds in tests about something else."""
-    from audiotk.export import graph, onnx_file
+    from audiotk.export import onnx_file
 
     def refuse(model):
-        raise graph.ExportError("This torch cannot export.")
+        raise ExportError("This torch cannot export.")
 
     monkeypatch.setattr(onnx_file, "trace", refuse)
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -27,29 +28,45 @@ def is_path(audio: Audio) -> bool:
     return isinstance(audio, str | os.PathLike)
 
 
-def stream(audio: Any, rate: int, source_rate: int | None = None) -> Iterator[Samples]:
+class AudioStream:
     """Blocks of `audio` at `rate`, in bounded memory. An array needs its `source_rate`."""
-    if not is_path(audio) and source_rate is None:
-        raise AudiotkError("An array of samples needs its `sample_rate`.")
-    try:
-        blocks = decode(Path(audio)) if is_path(audio) else _array_blocks(audio, int(source_rate or 0))
+
+    def __init__(self, audio: Any, rate: int, source_rate: int | None = None) -> None:
+        if not is_path(audio) and source_rate is None:
+            raise AudiotkError("An array of samples needs its `sample_rate`.")
+        self.audio, self.rate, self.source_rate = audio, rate, int(source_rate or 0)
+        self._counts: Counter[int] = Counter()
+
+    @property
+    def seconds(self) -> float:
+        """How much has been read, counted before resampling, so that many files' lengths add up exactly."""
+        return sum(count / rate for rate, count in self._counts.items())
+
+    def __iter__(self) -> Iterator[Samples]:
         empty = True
-        for block in _resampled(blocks, rate):
-            if not np.isfinite(block).all():
-                raise AudioError("some samples are NaN or infinite")
-            if len(block):
-                empty = False
-                yield block
-        if empty:
-            raise AudioError("there are no samples")
-    except (AudioError, OSError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise AudioError(f"{audio if is_path(audio) else 'The array'}: {reason}") from error
+        try:
+            for block in _resampled(self._source(), self.rate):
+                if not np.isfinite(block).all():
+                    raise AudioError("some samples are NaN or infinite")
+                if len(block):
+                    empty = False
+                    yield block
+            if empty:
+                raise AudioError("there are no samples")
+        except (AudioError, OSError) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise AudioError(f"{self.audio if is_path(self.audio) else 'The array'}: {reason}") from error
+
+    def _source(self) -> Iterator[tuple[Samples, int]]:
+        blocks = decode(Path(self.audio)) if is_path(self.audio) else _array_blocks(self.audio, self.source_rate)
+        for block, rate in blocks:
+            self._counts[rate] += len(block)
+            yield block, rate
 
 
 def read_audio(audio: Audio, rate: int, source_rate: int | None = None) -> Samples:
     """All of a file or array as mono float32 at `rate`."""
-    return np.concatenate(list(stream(audio, rate, source_rate)))
+    return np.concatenate(list(AudioStream(audio, rate, source_rate)))
 
 
 def _array_blocks(audio: ArrayLike, rate: int) -> Iterator[tuple[Samples, int]]:

@@ -12,7 +12,6 @@ from audiotk.audio.decode import Samples
 class Window(NamedTuple):
     start: int
     samples: Samples
-    last: bool
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,9 @@ class Windowing:
             joined = np.concatenate(held)
             while end - start > longest:
                 joined, held_from = joined[start - held_from :], start
-                yield Window(start, joined[:size], False)
+                yield Window(start, joined[:size])
                 start += hop
             held = [joined]
         if end:
             start = min(start, max(end - size, 0) // self.grid * self.grid)
-            yield Window(start, np.concatenate(held)[start - held_from :], True)
+            yield Window(start, np.concatenate(held)[start - held_from :])

@@ -1,5 +1,6 @@
 """The `audiotk` command. Each subcommand parses, calls one public function, and prints."""
 
+import io
 import logging
 import os
 import sys
@@ -25,6 +26,8 @@ class _Group(click.Group):
         logger, handler = logging.getLogger("audiotk"), _Messages()
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe gets UTF-8, as a file does, whatever the locale
+            sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -7,15 +7,17 @@ from typing import Any
 import click
 
 import audiotk
-from audiotk.cli.shared import device_option
+from audiotk.cli.shared import device_option, weights_option
 
 
-def _scanning(formats: list[str]) -> Callable[[Callable[..., None]], click.Command]:
+def _scanning(model: str | None, formats: list[str]) -> Callable[[Callable[..., None]], click.Command]:
+    fallback: dict[str, Any] = {"default": model, "show_default": True} if model else {"required": True}
     decorators = [
         click.argument("audio", nargs=-1, required=True),
-        click.option("--model", required=True, help="A run folder or a model file."),
-        click.option("--format", type=click.Choice(formats), help="By default --out's suffix, or else a table."),
-        click.option("--out", metavar="FILE", help="Write here, not to standard output."),
+        click.option("--model", help="A run folder, a model file or a pretrained name.", **fallback),
+        weights_option,
+        click.option("--format", type=click.Choice(formats), help=f"By default --out's suffix, or {formats[0]}."),
+        click.option("--out", metavar="FILE", help="Write here. An interrupted scan then resumes."),
         device_option,
     ]
 
@@ -27,25 +29,27 @@ def _scanning(formats: list[str]) -> Callable[[Callable[..., None]], click.Comma
     return decorate
 
 
-def _scan(task: Any, audio: tuple[str, ...], model: str, device: Any, **options: Any) -> None:
-    if audiotk.write_scan(audiotk.load(model, device=device), audio, task, **options):
+def _scan(task: Any, audio: tuple[str, ...], model: str, weights: str | None, device: Any, **options: Any) -> None:
+    if audiotk.write_scan(audiotk.load(model, device=device, weights=weights), audio, task, **options):
         sys.exit(1)
 
 
-@_scanning(["table", "jsonl", "csv", "tsv"])
-@click.option(
-    "--top",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Keep the N best labels.  [default: 5 in a table, else all]",
-)
+@_scanning("cnn14", ["table", "jsonl", "csv", "tsv"])
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Keep the N best.  [default: 5 in a table, else all]")
 def tag(**options: Any) -> None:
     """Say what is heard in files and folders."""
     _scan("tag", **options)
 
 
-@_scanning(["table", "jsonl", "csv", "tsv"])
+@_scanning("cnn14_att", ["table", "jsonl", "csv", "tsv", "audacity", "raven"])
 @click.option("--threshold", type=float, help="One frame-score threshold, in place of the model's own.")
+@click.option("--plot", metavar="DIR", help="Draw each file's spectrogram and events here.")
 def detect(**options: Any) -> None:
     """Say when each sound is heard."""
     _scan("detect", **options)
+
+
+@_scanning("cnn14", ["npz", "npy", "jsonl"])
+def embed(**options: Any) -> None:
+    """Write one embedding for each file."""
+    _scan("embed", **options)

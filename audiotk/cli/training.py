@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import audiotk
-from audiotk.cli.shared import device_option, overrides_argument, print_metrics
+from audiotk.cli.shared import device_option, overrides_argument, print_metrics, weights_option
 
 if TYPE_CHECKING:
     from audiotk.experiments.runner import RunResult
@@ -52,6 +52,9 @@ def _print_result(result: "RunResult", dry_run: bool) -> None:
 @click.command()
 @click.argument("model")
 @click.argument("out", metavar="OUT.onnx")
+@weights_option
+@click.option("--precision", type=click.Choice(["fp32", "fp16", "int8"]), default="fp32", show_default=True)
+@click.option("--calibrate", metavar="AUDIO", multiple=True, help="Typical audio, a file or folder. int8 needs it.")
 def export(model: str, out: str, **options: Any) -> None:
     """Write a model as one ONNX file, checked against PyTorch."""
     for name, value in audiotk.export_onnx(model, out, **options).items():

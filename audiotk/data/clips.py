@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from audiotk.audio.decode import Samples
-from audiotk.audio.read import stream
+from audiotk.audio.read import AudioStream
 from audiotk.errors import AudioError
 from audiotk.files import file_digest
 from audiotk.registry import Component
@@ -41,7 +41,7 @@ class AudioFile:
 
     def load(self, sample_rate: int) -> Samples:
         blocks, count = [], 0
-        for block in stream(self.path, sample_rate):
+        for block in AudioStream(self.path, sample_rate):
             blocks.append(block)
             if (count := count + len(block)) > MAX_CLIP_SECONDS * sample_rate:
                 raise AudioError(f"{self.path}: a training clip may last at most {MAX_CLIP_SECONDS} s")

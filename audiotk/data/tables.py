@@ -32,7 +32,7 @@ def read_text(path: Path) -> str:
 
 def clean_label(text: str) -> str:
     """One spelling for what looks the same: composed accents and single plain spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    return " ".join(re.sub("[\0\u200b\ufeff]", "", unicodedata.normalize("NFC", text)).split())
 
 
 @dataclass(frozen=True)

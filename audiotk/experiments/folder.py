@@ -6,12 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from audiotk.errors import AudiotkError
-from audiotk.export.graph import ExportError
+from audiotk.errors import AudiotkError, ExportError
 from audiotk.export.onnx_file import export_onnx
-from audiotk.files import file_digest, replacing
+from audiotk.files import exclusive, file_digest, replacing, set_aside
 from audiotk.models.storage import load_model
 
 log = logging.getLogger("audiotk")
@@ -26,17 +23,10 @@ def claimed(run: Path) -> Iterator[None]:
             if (run / name).exists():
                 raise AudiotkError(f"{run} is not a run folder, and its {name} would be replaced. Choose another.")
     (run / "cells").mkdir(parents=True, exist_ok=True)
-    lock = FileLock(run / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise AudiotkError(f"Another run is using {run}. Wait for it, or choose another folder.") from None
-    try:
+    with exclusive(run / ".lock", f"Another run is using {run}. Wait for it, or choose another folder."):
         for leftover in [*run.glob(".partial-*"), *run.glob("cells/**/.partial-*")]:
             leftover.unlink()
         yield
-    finally:
-        lock.release()
 
 
 def publish_model(cell: Path | None, run: Path) -> None:
@@ -62,10 +52,6 @@ def _same(first: Path, second: Path) -> bool:
 
 def _retire(path: Path) -> None:
     """Remove a published file; but one that no cell holds, such as the user's own export, is set aside."""
-    if not path.exists():
-        return
     if any(_same(path, copy) for copy in path.parent.glob(f"cells/*/{path.name}")):
         path.unlink()
-    else:
-        kept = path.rename(path.with_stem(f"model-{file_digest(path)[:8]}"))
-        log.info("The earlier %s is now %s", path.name, kept.name)
+    set_aside(path)

@@ -4,14 +4,17 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
+from torch.nn import functional
 
-from audiotk.errors import AudiotkError
+from audiotk.errors import ExportError
 from audiotk.inference.prepared import PADDING_MARK
 from audiotk.models.base import AudioModel
 from audiotk.models.runtime import evaluating
@@ -19,8 +22,16 @@ from audiotk.models.runtime import evaluating
 OPSET = 20
 
 
-class ExportError(AudiotkError):
-    """The model cannot be exported faithfully. Its PyTorch weights still work."""
+def _max_pool1d(
+    x: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, dilation: Any = 1, **flags: Any
+) -> Any:
+    """torch's own freezes the length of its input when it is traced. The two-dimensional one does not."""
+
+    def widened(size: Any, height: int) -> tuple[int, int]:
+        return height, size if isinstance(size, int) else size[0]
+
+    sizes = widened(kernel_size, 1), widened(stride or kernel_size, 1), widened(padding, 0), widened(dilation, 1)
+    return functional.max_pool2d(x.unsqueeze(-2), *sizes, **flags).squeeze(-2)
 
 
 class _Flat(nn.Module):
@@ -38,7 +49,7 @@ def trace(model: AudioModel) -> onnx.ModelProto:
     example = torch.zeros(3, samples), torch.full((3,), samples)
     dynamic = torch.export.Dim.DYNAMIC
     flat = _Flat(model)
-    with evaluating(flat), _quietly():
+    with evaluating(flat), quietly(), mock.patch.object(functional, "max_pool1d", _max_pool1d):
         names = list(model(*example))
         try:
             program = torch.onnx.export(
@@ -52,7 +63,7 @@ def trace(model: AudioModel) -> onnx.ModelProto:
                 verbose=False,
             )
         except torch.onnx.OnnxExporterError as error:
-            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            cause = " ".join(str(error.__cause__ or error).split())
             raise ExportError(f"torch {torch.__version__} cannot export this model: {cause:.400}") from error
     assert program is not None
     proto = program.model_proto
@@ -64,8 +75,8 @@ def trace(model: AudioModel) -> onnx.ModelProto:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """The exporter logs about packages and deprecations that are no concern of the user's."""
+def quietly() -> Iterator[None]:
+    """The exporter and the quantiser log about packages and deprecations that are no concern of the user's."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

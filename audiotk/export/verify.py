@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from audiotk.export.graph import ExportError
+from audiotk.errors import ExportError
 from audiotk.inference.ort import plain_session
 from audiotk.models.base import AudioModel
 from audiotk.models.runtime import evaluating

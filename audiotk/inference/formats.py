@@ -1,11 +1,14 @@
 """A scan's results as text, one file's worth at a time."""
 
+import itertools
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from audiotk.data.tables import format_rows
 from audiotk.errors import printable, unknown
+from audiotk.inference.info import ModelInfo
 from audiotk.inference.model import FileResult
 
 
@@ -39,24 +42,58 @@ def _event_lines(result: FileResult) -> list[str]:
     return [f"{e.onset:9.2f} {e.offset:9.2f}  {e.score:.2f}  {e.label}" for e in result.value] or ["no events"]
 
 
+def _audacity_text(result: FileResult) -> str:
+    return "".join(f"{e.onset:.6f}\t{e.offset:.6f}\t{printable(e.label)}\n" for e in result.value)
+
+
+def _raven(info: ModelInfo) -> Format:
+    """Raven lays several files end to end, so its times count from the start of the first."""
+    selections, elapsed = itertools.count(1), 0.0
+
+    def rows(result: FileResult) -> list[list[object]]:
+        nonlocal elapsed
+        start, elapsed = elapsed, elapsed + result.duration
+        path = str(Path(result.file).absolute())
+        return [
+            [
+                *(next(selections), "Spectrogram 1", 1, round(start + e.onset, 6), round(start + e.offset, 6)),
+                *(0, info.sample_rate // 2, path, e.onset, e.label, round(e.score, 4)),
+            ]
+            for e in result.value
+        ]
+
+    return _delimited(_RAVEN_COLUMNS, rows, "\t")
+
+
+_TAG_COLUMNS = ["filename", "label", "score"]
 _EVENT_COLUMNS = ["filename", "onset", "offset", "event_label"]
-FORMATS: dict[str, dict[str, Callable[[], Format]]] = {
+_RAVEN_COLUMNS = [
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
+    *("Begin Path", "File Offset (s)", "Annotation", "Score"),
+]
+# By task; the first is the default. None marks NumPy's formats, which are not text.
+FORMATS: dict[str, dict[str, Format | Callable[[ModelInfo], Format] | None]] = {
     "tag": {
-        "table": lambda: _table(lambda r: [f"{score:.3f}  {label}" for label, score in r.value.items()]),
-        "jsonl": lambda: _json_lines("scores", lambda r: r.value),
-        "csv": lambda: _delimited(["filename", "label", "score"], _tag_rows, ","),
-        "tsv": lambda: _delimited(["filename", "label", "score"], _tag_rows, "\t"),
+        "table": _table(lambda r: [f"{score:.3f}  {label}" for label, score in r.value.items()]),
+        "jsonl": _json_lines("scores", lambda r: r.value),
+        "csv": _delimited(_TAG_COLUMNS, _tag_rows, ","),
+        "tsv": _delimited(_TAG_COLUMNS, _tag_rows, "\t"),
     },
     "detect": {
-        "table": lambda: _table(_event_lines),
-        "jsonl": lambda: _json_lines("events", lambda r: [event._asdict() for event in r.value]),
-        "csv": lambda: _delimited([*_EVENT_COLUMNS, "score"], _event_rows, ","),
-        "tsv": lambda: _delimited(_EVENT_COLUMNS, lambda r: [row[:4] for row in _event_rows(r)], "\t"),
+        "table": _table(_event_lines),
+        "jsonl": _json_lines("events", lambda r: [event._asdict() for event in r.value]),
+        "csv": _delimited([*_EVENT_COLUMNS, "score"], _event_rows, ","),
+        "tsv": _delimited(_EVENT_COLUMNS, lambda r: [row[:4] for row in _event_rows(r)], "\t"),
+        "audacity": Format("", _audacity_text),
+        "raven": _raven,
     },
+    "embed": {"npz": None, "npy": None, "jsonl": _json_lines("embedding", lambda r: r.value.tolist())},
 }
+EDITED_BY_HAND = ("audacity", "raven")
 
 
-def make_format(task: str, name: str) -> Format:
+def make_format(task: str, name: str, info: ModelInfo) -> Format | None:
     if name not in FORMATS[task]:
         raise unknown(f"format for {task}", name, FORMATS[task])
-    return FORMATS[task][name]()
+    layout = FORMATS[task][name]
+    return layout(info) if callable(layout) else layout

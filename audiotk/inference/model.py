@@ -1,5 +1,6 @@
 """A finished model, as `audiotk.load` returns it."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from audiotk.audio.read import Audio, find_audio, is_path, stream
+from audiotk.audio.read import Audio, AudioStream, find_audio, is_path
 from audiotk.audio.windows import Windowing
 from audiotk.data.clips import Event
 from audiotk.errors import AudioError, AudiotkError, unknown
@@ -34,17 +35,11 @@ class _Job(NamedTuple):
     reduce: Callable[["_Recording"], Any]
 
 
-class _Recording:
-    """One recording's windows, which know its length once they have all gone by."""
+class _Recording(NamedTuple):
+    """`windows` pairs each with the job's output. Once they have all gone by, `stream` knows the length."""
 
-    def __init__(self, windows: Iterator[Heard], output: str, rate: int) -> None:
-        self.windows, self.output, self.rate = windows, output, rate
-        self.duration = 0.0
-
-    def __iter__(self) -> Iterator[tuple[Heard, np.ndarray]]:
-        for window in self.windows:
-            self.duration = window.end / self.rate
-            yield window, window.outputs[self.output]
+    windows: Iterator[tuple[Heard, np.ndarray]]
+    stream: AudioStream
 
 
 class Model:
@@ -81,7 +76,7 @@ class Model:
         def results() -> Iterator[FileResult]:
             for file, recording in zip(files, recordings, strict=True):
                 try:
-                    yield FileResult(file, job.reduce(recording), recording.duration)
+                    yield FileResult(file, job.reduce(recording), recording.stream.seconds)
                 except AudioError as error:
                     yield FileResult(file, error=str(error))
 
@@ -100,8 +95,11 @@ class Model:
         rate = self.info.sample_rate
         size = round(self.info.clip_seconds * rate)
         windowing = Windowing(size, min(round(_OVERLAP_SECONDS * rate), size // 4), self.info.frame_hop)
-        windows = (windowing.cut(stream(source, rate, source_rate)) for source in sources)
-        return (_Recording(heard, job.output, rate) for heard in listen(self.runtime, windows, [job.output]))
+        streams, again = itertools.tee(AudioStream(source, rate, source_rate) for source in sources)
+        return (
+            _Recording(((window, window.outputs[job.output]) for window in heard), next(again))
+            for heard in listen(self.runtime, map(windowing.cut, streams), [job.output])
+        )
 
     def _job(self, task: str, **options: Any) -> _Job:
         jobs: dict[str, Callable[..., _Job]] = {
@@ -120,7 +118,7 @@ class Model:
 
     def _best_scores(self, recording: _Recording, top: int | None) -> dict[str, float]:
         best = np.zeros(len(self.labels), np.float32)
-        for _, scores in recording:
+        for _, scores in recording.windows:
             np.maximum(best, scores, out=best)
         order = np.argsort(-best, kind="stable")[:top]
         return dict(zip((self.labels[index] for index in order), best[order].tolist(), strict=True))
@@ -135,16 +133,16 @@ class Model:
             finder = EventFinder(self.labels, thresholds, self.info.smoothing or [1] * classes)
             for piece in self._timeline(recording):
                 finder.add(piece)
-            return finder.events(self.info.frame_step, recording.duration)
+            return finder.events(self.info.frame_step, recording.stream.seconds)
 
         return _Job("frame_scores", events)
 
     def _timeline(self, recording: _Recording) -> Iterator[np.ndarray]:
-        return stitch((window.start // self.info.frame_hop, scores) for window, scores in recording)
+        return stitch((window.start // self.info.frame_hop, scores) for window, scores in recording.windows)
 
 
 def _mean(recording: _Recording) -> np.ndarray:
     total, count = np.float64(0), 0
-    for _, embedding in recording:
+    for _, embedding in recording.windows:
         total, count = total + embedding, count + 1
     return np.asarray(total / count, np.float32)

@@ -1,19 +1,25 @@
 """Scanning files into a results file, or onto standard output."""
 
 import logging
+import os
 import sys
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from audiotk.audio.read import find_audio, is_path
+import numpy as np
+
+from audiotk.audio.read import SUFFIXES, find_audio, is_path
 from audiotk.errors import AudiotkError
-from audiotk.files import StrPath
-from audiotk.inference.formats import FORMATS, make_format
+from audiotk.files import StrPath, digest, exclusive, replacing, set_aside
+from audiotk.inference.formats import EDITED_BY_HAND, FORMATS, make_format
+from audiotk.inference.journal import Journal
 from audiotk.inference.model import FileResult, Model, Task
 
 log = logging.getLogger("audiotk")
+Sink = Callable[[FileResult], object]
 _TABLE_TAGS = 5
 
 
@@ -24,25 +30,130 @@ def write_scan(
     *,
     out: StrPath | None = None,
     format: str | None = None,
+    plot: StrPath | None = None,
     **options: Any,
 ) -> list[FileResult]:
-    """Write each file's result as it comes. Returns the files that could not be read."""
-    paths: Iterable[StrPath] = [audio] if is_path(audio) else audio
+    """Write each file's result as it comes, and return the files that could not be read.
+
+    A scan into `out` that was interrupted goes on where it stopped. `plot` is a folder for pictures of the
+    events, or for one recording a .png file. `options` are those of the task's `Model` method.
+    """
+    paths: list[StrPath] = [audio] if is_path(audio) else list(audio)
     files = find_audio(paths)
     if not files:
         raise AudiotkError(f"There are no audio files in {', '.join(map(str, paths))}.")
-    suffix = Path(out or "").suffix[1:].lower()
-    format = format or (suffix if suffix in FORMATS[task] else "table")
+    model.scan([], task, **options)  # a wrong task or option fails here, before anything is overwritten
+    out = None if out is None else Path(out)
+    suffix = "" if out is None else out.suffix.lower()
+    if suffix in SUFFIXES or suffix in (".onnx", ".safetensors"):
+        raise AudiotkError(f"{out} is named like audio or a model, so results will not be written over it.")
+    format = format or (suffix[1:] if suffix[1:] in FORMATS[task] else next(iter(FORMATS[task])))
     if (task, format) == ("tag", "table") and options.get("top") is None:
         options["top"] = _TABLE_TAGS
-    layout, failed = make_format(task, format), []
-    results = model.scan(files, task, **options)
-    with Path(out).open("w", encoding="utf-8") if out else nullcontext(sys.stdout) as stream:
-        stream.write(layout.header)
+    failed = []
+    with ExitStack() as stack:
+        results: Iterable[FileResult]
+        if out is None or (out.exists() and not out.is_file() and not out.is_dir()):  # such as a pipe
+            results, resumed = model.scan(files, task, **options), False
+        else:
+            results, resumed = stack.enter_context(_resumable(model, files, task, options, out))
+        sinks = [stack.enter_context(_sink(model, files, task, format, out, resumed))]
+        if plot is not None:
+            sinks.append(_plotter(files, Path(plot), task))
+        if out is not None and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            results = tqdm(results, total=len(files), unit="file", leave=False, delay=1)
         for result in results:
             if result.error:
                 log.error("Skipped %s", result.error)
                 failed.append(result)
-            else:
-                stream.write(layout.text(result))
+            for sink in () if result.error else sinks:
+                sink(result)
     return failed
+
+
+@contextmanager
+def _resumable(
+    model: Model, files: list[str], task: Task, options: dict[str, Any], out: Path
+) -> Iterator[tuple[Iterator[FileResult], bool]]:
+    """Every file's result, from the journal or else from the model; and whether there was a journal."""
+    hidden = out.absolute().with_name(f".{out.absolute().name}.journal")
+    hidden.parent.mkdir(parents=True, exist_ok=True)
+    with exclusive(hidden.with_suffix(".lock"), f"Another scan is writing to {out}."):
+        resumed, finished = hidden.exists(), False
+        journal = Journal(hidden, digest([model.runtime.fingerprint(), task, options]), task)
+        if journal.offsets:
+            log.info("Resuming: %d files are already done", len(journal.offsets))
+        fresh = model.scan([file for file in files if file not in journal], task, **options)
+
+        def results() -> Iterator[FileResult]:
+            for file in files:
+                result = journal.recall(file) if file in journal else next(fresh)
+                if file not in journal and not result.error:
+                    journal.record(result)
+                yield result
+
+        try:
+            yield results(), resumed
+            finished = True
+        finally:
+            journal.close(finished=finished)
+
+
+@contextmanager
+def _sink(model: Model, files: list[str], task: Task, format: str, out: Path | None, resumed: bool) -> Iterator[Sink]:
+    layout = make_format(task, format, model.info)
+    if layout is None:
+        kept: list[FileResult] = []
+        if out is None:
+            raise AudiotkError(f"The format {format} needs `out`.")
+        yield kept.append
+        matrix = np.array([result.value for result in kept], np.float32)
+        with replacing(out) as partial, partial.open("wb") as file:
+            if format == "npy":
+                np.save(file, matrix)
+            else:
+                np.savez(file, files=np.array([result.file for result in kept]), embeddings=matrix)
+        return
+    if format == "audacity" and (len(files) > 1 or (out is not None and out.is_dir())):
+        if out is None:
+            raise AudiotkError("Audacity labels are one file for each recording: give a folder as `out`.")
+        places = _places(files, out, ".txt")
+        yield lambda result: _write_labels(places[result.file], layout.text(result))
+        return
+    if out is not None and format in EDITED_BY_HAND and not resumed:
+        set_aside(out)
+    with ExitStack() as stack:
+        stream = sys.stdout
+        if out is not None:
+            stream = stack.enter_context(out.open("w", encoding="utf-8", errors="backslashreplace", newline=""))
+        stream.write(layout.header)
+        yield lambda result: (stream.write(layout.text(result)), stream.flush())
+
+
+def _write_labels(path: Path, text: str) -> None:
+    if path.exists() and path.read_bytes() == text.encode():
+        return
+    with replacing(path) as partial:
+        partial.write_bytes(text.encode())
+        set_aside(path)
+
+
+def _places(files: list[str], folder: Path, suffix: str) -> dict[str, Path]:
+    """A path under `folder` for each file, mirroring their own folders. `a.wav` beside `a.mp3` keeps its suffix."""
+    paths = [Path(os.path.normpath(Path(file).absolute())) for file in files]
+    root = os.path.commonpath([path.parent for path in paths])
+    stems = Counter(path.with_suffix("") for path in paths)
+    named = (path if stems[path.with_suffix("")] > 1 else path.with_suffix("") for path in paths)
+    return {file: folder / f"{path.relative_to(root)}{suffix}" for file, path in zip(files, named, strict=True)}
+
+
+def _plotter(files: list[str], plot: Path, task: Task) -> Sink:
+    from audiotk.inference.plots import plot_events
+
+    single = plot.suffix.lower() == ".png"
+    if task != "detect" or (single and len(files) > 1):
+        raise AudiotkError("`plot` draws detected events, into a folder or, for one recording, a .png file.")
+    places = {files[0]: plot} if single else _places(files, plot, ".png")
+    return lambda result: plot_events(result.file, result.value, result.duration, places[result.file])

@@ -21,7 +21,6 @@ class Heard(NamedTuple):
 
     start: int
     end: int
-    last: bool
     outputs: Outputs
 
 
@@ -50,7 +49,7 @@ def listen(runtime: Runtime, recordings: Iterable[Iterator[Window]], names: Sequ
         return [
             (
                 n,
-                Heard(w.start, w.start + len(w.samples), w.last, next(outputs)) if isinstance(w, Window) else w,
+                Heard(w.start, w.start + len(w.samples), next(outputs)) if isinstance(w, Window) else w,
             )
             for n, w in batch
         ]

@@ -1,8 +1,10 @@
 """Pictures of recordings. These spectrograms are for the eye; no model hears them."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -10,6 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from audiotk.audio.decode import Samples
+from audiotk.audio.read import AudioStream
+from audiotk.data.clips import Event
+from audiotk.errors import printable
+from audiotk.files import replacing
 
 _STYLE = {
     "text.parse_math": False,  # a label with dollar signs stays text
@@ -22,6 +28,8 @@ _STYLE = {
 }
 _FFT = 512
 _COLUMNS = 1600
+_PLOT_RATE = 16_000
+_EVENT_ROWS = 25
 
 
 @contextmanager
@@ -55,6 +63,24 @@ def draw_spectrogram(axes: Axes, blocks: Iterable[Samples], rate: int, seconds: 
     axes.set_ylabel("kHz")
 
 
+def plot_events(file: str, events: Sequence[Event], seconds: float, path: Path) -> None:
+    """A PNG of the recording's spectrogram, over a row of events for each of the classes heard longest."""
+    heard: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for event in events:
+        heard[event.label].append((event.onset, event.offset - event.onset))
+    labels = sorted(heard, key=lambda label: -sum(length for _, length in heard[label]))[:_EVENT_ROWS]
+    height = 0.25 * max(len(labels), 1)
+    with drawing(11, 2.8 + height) as figure, replacing(path) as partial:
+        above, below = figure.subplots(2, 1, sharex=True, height_ratios=[2, height])
+        draw_spectrogram(above, AudioStream(file, _PLOT_RATE), _PLOT_RATE, seconds)
+        above.set_title(printable(Path(file).name), loc="left")
+        for row, label in enumerate(labels):
+            below.broken_barh(heard[label], (row - 0.35, 0.7), color=f"C{row}", linewidth=0.5)
+        below.set_yticks(range(len(labels)), [short(label) for label in labels])
+        below.set(xlabel="Seconds", xlim=(0, seconds), ylim=(max(len(labels), 1) - 0.5, -0.5))
+        figure.savefig(partial, format="png", dpi=110)
+
+
 def legend(axes: Axes, labels: Sequence[str]) -> None:
     """Names the lines in order, beside the plot. Matplotlib's own would drop labels that start with `_`."""
     box = axes.legend(
@@ -69,5 +95,5 @@ def legend(axes: Axes, labels: Sequence[str]) -> None:
 
 
 def short(label: str) -> str:
-    label = "".join(character if character.isprintable() else " " for character in label)
+    label = printable(label)
     return label if len(label) <= 32 else label[:31] + "…"

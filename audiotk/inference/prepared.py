@@ -4,6 +4,7 @@ import json
 import platform
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -27,16 +28,24 @@ def without_padding_masks(path: Path) -> bytes:
         if any(entry.key == PADDING_MARK for entry in node.metadata_props):
             node.op_type = "Identity"
             node.input[:] = [node.input[1]]
-    needed = {output.name for output in model.graph.output}
-    for index in reversed(range(len(model.graph.node))):
-        node = model.graph.node[index]
-        if any(attribute.HasField("g") for attribute in node.attribute):
-            break  # a loop's body may read any value above it
-        if needed.isdisjoint(node.output):
-            del model.graph.node[index]
-        else:
-            needed.update(node.input)
+    prune(model.graph)
     return model.SerializeToString()
+
+
+def prune(graph: Any) -> None:
+    """Remove the nodes that no output needs."""
+    needed = {output.name for output in graph.output}
+    for index in reversed(range(len(graph.node))):
+        node = graph.node[index]
+        if needed.isdisjoint(node.output):
+            del graph.node[index]
+        else:
+            needed.update(_inputs(node))
+
+
+def _inputs(node: Any) -> set[str]:
+    """A loop's body may read any value above it."""
+    return set(node.input).union(*(_inputs(inner) for attribute in node.attribute for inner in attribute.g.node))
 
 
 def prepared_copy(path: Path) -> Path:

@@ -15,7 +15,7 @@ Outputs = dict[str, np.ndarray]
 
 _GPU_BATCHES = (1, 4, 16, 32)
 _GPU_LENGTHS = 4  # padded lengths for each window length
-_CPU_BATCH_SECONDS = 20
+_CPU_BATCH_SECONDS = 10  # larger batches are no faster on a CPU, and take more memory
 
 
 def check_device(device: str) -> None:
@@ -33,6 +33,10 @@ class Runtime(ABC):
     @abstractmethod
     def compute(self, waveform: np.ndarray, lengths: np.ndarray, names: Sequence[str], alone: bool) -> Outputs:
         """One padded batch. `alone` says that no other batch is running, so all cores are free."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A string that changes whenever the model does."""
 
     def padded_length(self, samples: int) -> int:
         """Clips share a batch when this is equal. A GPU stalls on each new shape, so it gets just a few."""

@@ -1,4 +1,4 @@
-"""ONNX Runtime as the engine."""
+"""ONNX Runtime on the CPU, and the choice between that and the GPU."""
 
 import logging
 import threading
@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from audiotk.errors import AudiotkError
-from audiotk.files import cpu_count
+from audiotk.files import cpu_count, file_digest
+from audiotk.inference import cuda
 from audiotk.inference.info import ModelInfo
 from audiotk.inference.ort import CPU, onnxruntime, session_options
 from audiotk.inference.prepared import prepared_copy, without_padding_masks
@@ -23,7 +24,7 @@ class CpuSession(Runtime):
     device = "cpu"
 
     def __init__(self, path: Path, threads: int | None = None) -> None:
-        self.workers = threads or cpu_count()
+        self.path, self.workers = path, threads or cpu_count()
         self._sessions: dict[int, onnxruntime.InferenceSession] = {}
         self._lock = threading.Lock()
         self._graph: str | bytes
@@ -45,6 +46,9 @@ class CpuSession(Runtime):
                 self._sessions[threads] = onnxruntime.InferenceSession(self._graph, options, [CPU])
             return self._sessions[threads]
 
+    def fingerprint(self) -> str:
+        return file_digest(self.path)
+
     def compute(self, waveform: np.ndarray, lengths: np.ndarray, names: Sequence[str], alone: bool) -> Outputs:
         if lengths.min() != waveform.shape[1]:
             raise ValueError("The prepared graph has no padding masks, so its clips must be equally long.")
@@ -52,8 +56,23 @@ class CpuSession(Runtime):
         return dict(zip(names, session.run(list(names), {"waveform": waveform}), strict=True))
 
 
+def _on_gpu(path: Path) -> Runtime:
+    runtime = cuda.BoundSession(cuda.cuda_session(path), path)
+    if runtime.info.precision == "int8":
+        raise AudiotkError("CUDA has no int8 convolutions in ONNX Runtime. For a GPU, export in fp16 or fp32.")
+    return runtime
+
+
 def open_session(path: Path, device: Device) -> Runtime:
+    """`cuda` is the GPU or an error. `auto` takes a GPU that works, and says nothing where there is none."""
     try:
+        if device == "cuda" or (device == "auto" and cuda.gpu_count()):
+            try:
+                return _on_gpu(path)
+            except AudiotkError as error:
+                if device == "cuda":
+                    raise
+                log.warning("%s\nUsing the CPU.", error)
         return CpuSession(path)
     except (AudiotkError, OSError):
         raise

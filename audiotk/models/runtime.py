@@ -8,8 +8,10 @@ import torch
 from torch import nn
 
 from audiotk.errors import AudiotkError
+from audiotk.files import digest
 from audiotk.inference.runtime import Device, Outputs, Runtime, check_device
 from audiotk.models.base import AudioModel
+from audiotk.models.storage import weights_digest
 
 
 def torch_device(device: Device) -> torch.device:
@@ -42,6 +44,9 @@ class TorchRuntime(Runtime):
         self.info = model.info()
         with torch.inference_mode():
             self.outputs = list(model(torch.zeros(1, 1, device=self.device)))
+
+    def fingerprint(self) -> str:
+        return digest([self.info.metadata(), weights_digest(self.model)])
 
     def compute(self, waveform: np.ndarray, lengths: np.ndarray, names: Sequence[str], alone: bool) -> Outputs:
         with torch.inference_mode():

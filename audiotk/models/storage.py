@@ -6,6 +6,8 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
+import xxhash
 from torch import Tensor, nn
 
 from audiotk import registry
@@ -56,6 +58,13 @@ def load_model(path: StrPath) -> AudioModel:
     if isinstance(model, Tagger):
         model.thresholds, model.smoothing = info.thresholds, info.smoothing
     return model.eval()
+
+
+def weights_digest(module: nn.Module) -> str:
+    state = xxhash.xxh3_128()
+    for value in module.state_dict().values():
+        state.update(value.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return state.hexdigest()
 
 
 def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], source: object) -> None:

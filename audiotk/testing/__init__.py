@@ -28,6 +28,7 @@ _CHECKS: dict[str, list[_Check]] = {
     "encoder": _MODEL,
     "head": _MODEL,
     "aggregator": [*_MODEL, models.extremes],
+    "pretrained": [models.shapes, models.padding, models.batch, models.onnx],
     "dataset": [datasets.clips, datasets.repeatable, datasets.audio],
     "augmentation": [
         augmentations.shapes,

@@ -1,5 +1,7 @@
 """The smallest model that can hold the component under test."""
 
+from unittest import SkipTest
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -45,6 +47,10 @@ class _Mean(Aggregator):
 def host(kind: str, spec: registry.Spec) -> AudioModel:
     """In evaluation mode, with weights far enough from their start that every frame scores differently."""
     component = registry.build(kind, spec, pretrained=False)
+    if kind == "pretrained":
+        if not component.is_local():
+            raise SkipTest("its weights are not on this machine")
+        return component.model().eval()
     model = Tagger(component, _Mean(), LABELS) if kind == "encoder" else Tagger(_Strips(), component, LABELS)
     with torch.no_grad():
         for name, parameter in model.named_parameters():

@@ -51,10 +51,10 @@ def shapes(kind: str, spec: registry.Spec) -> None:
         abs(features.shape[1] - stated) <= 2,
         f"frame_hop promises {stated:.0f} frames, not {features.shape[1]}",
     )
-    outputs = _run(model, waveform)
+    outputs, classes = _run(model, waveform), len(model.info().labels or ())
     for name, shape in (
-        ("clip_scores", (2, len(LABELS))),
-        ("frame_scores", (2, features.shape[1], len(LABELS))),
+        ("clip_scores", (2, classes)),
+        ("frame_scores", (2, features.shape[1], classes)),
     ):
         if name in outputs:
             expect(outputs[name].shape == shape, f"{name} are {tuple(outputs[name].shape)}, not {shape}")

@@ -18,6 +18,7 @@ from audiotk.files import cpu_count, digest
 from audiotk.inference.pipeline import ordered_map
 from audiotk.models.interfaces import Encoder, SpectrogramEncoder
 from audiotk.training.batch import Batch, Stage, repeat_events
+from audiotk.training.features import FeatureCache
 from audiotk.training.stages import power_at, seconds_per_step
 
 _EVALUATION_BATCH_SECONDS = 120
@@ -62,7 +63,8 @@ class Examples:
         self.device = next(iter((*encoder.parameters(), *encoder.buffers())), torch.empty(0)).device
         self.targets = label_matrix(clips, labels)
         self.memory = memory or Memory()
-        setup = digest([stage, registry.describe("encoder", encoder)])
+        self.features = FeatureCache(encoder, len(clips), self.device) if stage == "features" and clips else None
+        setup = self.features.key if self.features else digest([stage, registry.describe("encoder", encoder)])
         self.keys = [f"{setup}-{clip.audio.fingerprint()}" for clip in clips]
         self.lengths = self._measure()
 
@@ -77,14 +79,14 @@ class Examples:
         return values
 
     def _compute(self, clip: Clip) -> Tensor:
+        if self.features is not None:
+            return self.features(clip)
         waveform = torch.from_numpy(clip.audio.load(self.encoder.sample_rate)).float()
-        if self.stage == "waveform":
+        if self.stage == "waveform" or not isinstance(self.encoder, SpectrogramEncoder):
             return waveform
-        encoder = self.encoder
-        compute = encoder.spectrum if self.stage == "spectrum" and isinstance(encoder, SpectrogramEncoder) else encoder
+        lengths = torch.tensor([len(waveform)], device=self.device)
         with torch.no_grad():
-            values, _ = compute(waveform[None].to(self.device), torch.tensor([len(waveform)], device=self.device))
-        return values[0].cpu().contiguous()
+            return self.encoder.spectrum(waveform[None].to(self.device), lengths)[0][0].cpu().contiguous()
 
     def _measure(self) -> np.ndarray:
         def length(index: int) -> int | str:

@@ -129,4 +129,3 @@ def test_windows_cover_everything_on_one_grid_whatever_the_blocks(total, block, 
     assert np.array_equal(np.unique(np.concatenate([w.samples for w in windows])), signal)
     assert all(w.samples[0] == w.start and w.start % grid == 0 for w in windows)
     assert all(min(size, total) <= len(w.samples) <= size + max(size // 50, grid) for w in windows)
-    assert [w.last for w in windows] == [False] * (len(windows) - 1) + [True]

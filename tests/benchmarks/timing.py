@@ -1,7 +1,13 @@
 """Side-by-side timing for the benchmarks, which are run by hand on a quiet machine."""
 
+import os
 import statistics
+import subprocess
+import sys
 import time
+from pathlib import Path
+
+SHARED = Path(os.environ.get("AUDIOTK_TEST_DATA", Path(__file__).parents[3] / "shared")).resolve()
 
 
 def side_by_side(contenders, rounds=5):
@@ -22,3 +28,14 @@ def report(title, seconds, per=1, unit=""):
     baseline = next(iter(seconds.values()))
     for name, value in seconds.items():
         print(f"  {name:42} {1000 * value / per:10.2f} ms {unit}  {baseline / value:6.2f}x", flush=True)
+
+
+def peak_memory(command):
+    """Megabytes and seconds of a command. A small go-between starts it, since Linux counts from the parent's size."""
+    code = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", code, *command], check=True, stdout=subprocess.PIPE)
+    return float(done.stdout), time.perf_counter() - start

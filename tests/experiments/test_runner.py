@@ -69,7 +69,7 @@ def test_finished_work_is_not_redone_and_a_changed_recipe_loses_none(tmp_path, c
     assert (tmp_path / "model.safetensors").read_bytes() != weights.read_bytes()
     assert audiotk.run(TINY_RECIPE, out=tmp_path) == first and weights.stat().st_mtime_ns == written
     assert (tmp_path / "model.safetensors").read_bytes() == weights.read_bytes()
-    assert [path.read_text() for path in tmp_path.glob("model-*.onnx")] == ["the user's own export"]
+    assert [path.read_text() for path in tmp_path.glob("model.onnx.*.bak")] == ["the user's own export"]
 
 
 def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):

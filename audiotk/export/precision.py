@@ -1,0 +1,144 @@
+"""An fp32 graph in fp16 or int8. The front end and the pooling stay in fp32."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from onnx.shape_inference import infer_shapes
+
+from audiotk.audio.decode import Samples
+from audiotk.inference.prepared import prune
+
+_LARGE = 16_384  # weights
+
+
+def _layers(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """Nodes with learned weights. The front end's constant matrices stand on the left, so are not among them."""
+    constants = {tensor.name for tensor in graph.initializer}
+    return [
+        node
+        for node in graph.node
+        if node.op_type in ("Conv", "Gemm", "GRU", "LSTM") or (node.op_type == "MatMul" and node.input[1] in constants)
+    ]
+
+
+def _between(graph: onnx.GraphProto, ends: Sequence[onnx.NodeProto]) -> list[onnx.NodeProto]:
+    """`ends`, and the nodes through which values flow from one of them to another."""
+    names = {node.name for node in ends}
+    after: set[str] = set()
+    for node in graph.node:
+        if node.name in names or (node.op_type != "Shape" and not after.isdisjoint(node.input)):
+            after.update(node.output)
+    before: set[str] = set()
+    found = []
+    for node in reversed(graph.node):
+        if node.name in names or not before.isdisjoint(node.output):
+            before.update(node.input)
+            if node.output[0] in after:
+                found.append(node)
+    return found
+
+
+def to_fp16(model: onnx.ModelProto) -> onnx.ModelProto:
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    half = {node.name for node in _between(model.graph, _layers(model.graph)) if node.op_type != "Loop"}
+    inner = [n for node in model.graph.node for a in node.attribute for n in a.g.node]
+    others = [node.name for node in [*model.graph.node, *inner] if node.name not in half]
+    converted = convert_float_to_float16(model, keep_io_types=True, node_block_list=others)
+    OnnxModel.graph_topological_sort(converted.graph)
+    _skip_round_trips(converted.graph)
+    return converted
+
+
+def _skip_round_trips(graph: onnx.GraphProto) -> None:
+    """The converter casts to fp16 and back between two fp32 nodes, which would overflow the spectrum."""
+
+    def casts_to(kind: int) -> list[onnx.NodeProto]:
+        return [node for node in graph.node if node.op_type == "Cast" and node.attribute[0].i == kind]
+
+    sources = {node.output[0]: node.input[0] for node in casts_to(onnx.TensorProto.FLOAT16)}
+    for node in casts_to(onnx.TensorProto.FLOAT):
+        node.input[0] = sources.get(node.input[0], node.input[0])
+    prune(graph)
+
+
+def to_int8(model: onnx.ModelProto, calibration: Iterable[Samples]) -> onnx.ModelProto:
+    """Convolutions and large inner linear layers compute in 8 bits; other large weights are only stored so."""
+    sizes = {tensor.name: int(np.prod(tensor.dims)) for tensor in model.graph.initializer}
+    layers = _layers(model.graph)
+    chosen = [node for node in layers if node.op_type == "Conv"]
+    chosen += [node for node in layers[:-3] if node.op_type in ("Gemm", "MatMul") and sizes[node.input[1]] > _LARGE]
+    if chosen:
+        produced = {node.output[0] for node in chosen}
+        chosen += [node for node in model.graph.node if node.op_type == "Relu" and node.input[0] in produced]
+        passing = [node for node in _between(model.graph, chosen) if node.op_type == "AveragePool"]
+        _pool_by_convolution(model, passing)
+        model = _quantise(model, chosen + passing, calibration)
+    _store_in_8_bits(model.graph, {name for node in _layers(model.graph) for name in node.input[1:3]})
+    return model
+
+
+def _pool_by_convolution(model: onnx.ModelProto, pools: list[onnx.NodeProto]) -> None:
+    """In 8 bits, a depthwise convolution of equal weights is several times faster than average pooling."""
+    graph = model.graph
+    shapes = {value.name: value.type.tensor_type.shape.dim for value in infer_shapes(model).graph.value_info}
+    for node in pools:
+        options = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+        shape, kernel = shapes.get(node.input[0], ()), options["kernel_shape"]
+        if len(shape) < 3 or not shape[1].dim_value or any(options.get("pads", ())) or options.get("ceil_mode"):
+            continue
+        channels, name = shape[1].dim_value, f"{node.name}/weights"
+        weights = np.full((channels, 1, *kernel), 1 / np.prod(kernel), np.float32)
+        graph.initializer.append(numpy_helper.from_array(weights, name))
+        inputs = [node.input[0], name]
+        node.CopyFrom(
+            helper.make_node("Conv", inputs, node.output, node.name, group=channels, strides=options["strides"])
+        )
+
+
+def _quantise(model: onnx.ModelProto, nodes: list[onnx.NodeProto], calibration: Iterable[Samples]) -> onnx.ModelProto:
+    from onnxruntime import quantization, set_default_logger_severity
+
+    set_default_logger_severity(3)  # errors only
+
+    class Reader(quantization.CalibrationDataReader):
+        feeds = ({"waveform": clip[None]} for clip in calibration)
+
+        def get_next(self) -> dict[str, Samples] | None:
+            return next(self.feeds, None)
+
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
+        onnx.save(model, source)
+        quantization.quantize_static(
+            source,
+            result,
+            Reader(),
+            op_types_to_quantize=sorted({node.op_type for node in nodes}),
+            nodes_to_quantize=[node.name for node in nodes],
+            per_channel=True,
+            # 7-bit weights: without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights overflow.
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+        )
+        return onnx.load(result)
+
+
+def _store_in_8_bits(graph: onnx.GraphProto, names: set[str]) -> None:
+    """As a cast and a product of constants, which a runtime works out once, on loading."""
+    for tensor in list(graph.initializer):
+        if tensor.name not in names or tensor.data_type != onnx.TensorProto.FLOAT or np.prod(tensor.dims) < _LARGE:
+            continue
+        name, weights = tensor.name, numpy_helper.to_array(tensor)
+        scale = np.abs(weights).max(axis=-1, keepdims=True).clip(1e-12) / np.float32(127)
+        tensor.CopyFrom(numpy_helper.from_array((weights / scale).round().astype(np.int8), f"{name}/int8"))
+        graph.initializer.append(numpy_helper.from_array(scale, f"{name}/scale"))
+        graph.node.insert(0, helper.make_node("Mul", [f"{name}/float", f"{name}/scale"], [name], f"{name}/Mul"))
+        cast = helper.make_node("Cast", [f"{name}/int8"], [f"{name}/float"], f"{name}/Cast", to=onnx.TensorProto.FLOAT)
+        graph.node.insert(0, cast)

@@ -1,0 +1,93 @@
+"""ONNX Runtime's CUDA provider as the engine."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from audiotk.errors import AudiotkError
+from audiotk.files import file_digest
+from audiotk.inference.info import ModelInfo
+from audiotk.inference.ort import CPU, CUDA, onnxruntime, session_options
+from audiotk.inference.runtime import Outputs, Runtime
+
+# TF32 would cost the spectrogram its quiet bands; for speed, export in fp16.
+_CUDA_OPTIONS = {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"}
+
+
+def gpu_count() -> int:
+    """Asks the driver, since ONNX Runtime lists its CUDA provider even where there is no GPU."""
+    count = ctypes.c_int(0)
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return 0
+    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    return 0 if failed else count.value
+
+
+def cuda_session(path: Path) -> onnxruntime.InferenceSession:
+    """A session that really is on the GPU, or an error with the cure."""
+    if CUDA not in onnxruntime.get_available_providers():
+        raise AudiotkError(
+            "This ONNX Runtime has no CUDA provider. `onnxruntime` and `onnxruntime-gpu` overwrite each other: "
+            "run `pip uninstall onnxruntime onnxruntime-gpu`, then `pip install onnxruntime-gpu`."
+        )
+    if not gpu_count():
+        raise AudiotkError("No NVIDIA GPU was found. Check the driver with `nvidia-smi`, or use the device `cpu`.")
+    onnxruntime.preload_dlls()  # finds the CUDA and cuDNN libraries that came with torch
+    providers = [(CUDA, _CUDA_OPTIONS), CPU]
+    problem = "it fell back to the CPU"
+    try:
+        session = onnxruntime.InferenceSession(str(path), session_options(1), providers, enable_fallback=False)
+        if CUDA in session.get_providers():
+            return session
+    except RuntimeError as error:
+        problem = f"{error!s:.300}"
+    raise AudiotkError(
+        f"ONNX Runtime could not start on the GPU ({problem}). Install the CUDA and cuDNN versions that it needs "
+        "with `pip install 'onnxruntime-gpu[cuda,cudnn]'`, or use the device `cpu`."
+    )
+
+
+class BoundSession(Runtime):
+    """Padded batches of a few shapes. Each shape keeps its input buffers on the device, and only the
+    outputs that were asked for are copied back."""
+
+    device = "cuda"
+
+    def __init__(self, session: onnxruntime.InferenceSession, path: Path, memory: str = "cuda") -> None:
+        self.session, self.path, self.memory = session, path, memory
+        self.info = ModelInfo.from_metadata(session.get_modelmeta().custom_metadata_map, path)
+        self.outputs = [output.name for output in session.get_outputs()]
+        self._buffers: dict[tuple[str, tuple[int, ...]], Any] = {}
+        self._lock = threading.Lock()
+
+    def fingerprint(self) -> str:
+        return file_digest(self.path)
+
+    def compute(self, waveform: np.ndarray, lengths: np.ndarray, names: Sequence[str], alone: bool) -> Outputs:
+        with self._lock:
+            binding = self.session.io_binding()
+            for name, array in (("waveform", waveform), ("lengths", lengths)):
+                key = name, array.shape
+                if key not in self._buffers:
+                    self._buffers[key] = onnxruntime.OrtValue.ortvalue_from_shape_and_type(
+                        array.shape, array.dtype, self.memory
+                    )
+                self._buffers[key].update_inplace(array)
+                binding.bind_ortvalue_input(name, self._buffers[key])
+            for name in names:
+                binding.bind_output(name, self.memory)
+            try:
+                self.session.run_with_iobinding(binding)
+            except RuntimeError as error:
+                raise AudiotkError(
+                    f"The GPU failed on a batch of shape {waveform.shape}: {error!s:.300}\n"
+                    "If its memory ran out, free some, export the model in fp16, or use the device `cpu`."
+                ) from error
+            return dict(zip(names, binding.copy_outputs_to_cpu(), strict=True))

@@ -1,0 +1,79 @@
+"""A frozen encoder's features: computed once a clip, and kept on disk."""
+
+import logging
+import threading
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from audiotk import registry
+from audiotk.data.clips import Clip
+from audiotk.errors import ExportError
+from audiotk.export.onnx_file import export_onnx
+from audiotk.files import cache_folder, cached_file, digest, replacing
+from audiotk.inference.info import ModelInfo
+from audiotk.inference.runtime import Runtime
+from audiotk.inference.session import CpuSession
+from audiotk.models.base import AudioModel
+from audiotk.models.interfaces import Encoder
+from audiotk.models.storage import weights_digest
+
+log = logging.getLogger("audiotk")
+# From about this many clips, ONNX Runtime's speed on a CPU repays the export.
+CLIPS_WORTH_AN_EXPORT = 100
+
+
+class _FeaturesOnly(AudioModel):
+    def from_features(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        return {"frame_features": torch.where(mask[..., None], features, 0), "frame_lengths": mask.long().sum(1)}
+
+    def info(self) -> ModelInfo:
+        return self._info({}, task="tagging")
+
+
+class FeatureCache:
+    """Keyed by the encoder's weights and settings, and by each clip's audio."""
+
+    def __init__(self, encoder: Encoder, clips: int, device: torch.device) -> None:
+        self.encoder, self.device = encoder, device
+        self.key = digest([registry.describe("encoder", encoder), weights_digest(encoder)])
+        self.folder = cache_folder("features", self.key)
+        self._export_pending = device.type == "cpu" and clips >= CLIPS_WORTH_AN_EXPORT
+        self._runtime: Runtime | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, clip: Clip) -> Tensor:
+        path = self.folder / f"{digest(clip.audio.fingerprint())}.npz"  # a zip, whose checksum shows damage
+        try:
+            with np.load(path) as stored:
+                return torch.from_numpy(stored["features"])
+        except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
+            features = self._compute(clip.audio.load(self.encoder.sample_rate))
+        with replacing(path) as partial:
+            np.savez(partial, features=features)
+        return torch.from_numpy(features)
+
+    def _compute(self, samples: np.ndarray) -> np.ndarray:
+        with self._lock:
+            if self._export_pending:
+                self._export_pending, self._runtime = False, self._exported()
+        if self._runtime is not None:
+            return self._runtime.run([samples], ["frame_features"], alone=False)[0]["frame_features"]
+        waveform = torch.from_numpy(samples)[None].to(self.device)
+        with torch.no_grad():
+            features, _ = self.encoder(waveform, torch.tensor([len(samples)], device=self.device))
+        return features[0].contiguous().cpu().numpy()
+
+    def _exported(self) -> Runtime | None:
+        def export(path: Path) -> None:
+            log.info("Exporting the frozen encoder, to compute its features faster")
+            export_onnx(_FeaturesOnly(self.encoder), path)
+
+        try:
+            return CpuSession(cached_file(self.folder / "encoder.onnx", export))
+        except ExportError as error:
+            log.warning("%s\nComputing the features in PyTorch, which is slower.", error)
+            return None

@@ -1,0 +1,1 @@
+"""Models that `audiotk.load` knows by name."""
