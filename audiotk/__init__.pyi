@@ -1,4 +1,5 @@
 from .audio.read import read_audio as read_audio
+from .data.captions import build_vocabulary as build_vocabulary
 from .data.clips import AudioFile as AudioFile
 from .data.clips import Clip as Clip
 from .data.clips import Dataset as Dataset
@@ -13,7 +14,9 @@ from .inference.output import write_scan as write_scan
 from .loading import export_onnx as export_onnx
 from .loading import load as load
 from .loading import load_torch as load_torch
+from .metrics.caption_files import score_captions as score_captions
 from .metrics.tag_files import score_tags as score_tags
+from .models.captioner import Captioner as Captioner
 from .models.interfaces import Aggregator as Aggregator
 from .models.interfaces import Decoder as Decoder
 from .models.interfaces import Encoder as Encoder

@@ -45,12 +45,16 @@ def fetch_folder(url: str, archive: Path, checksum: str | None, folder: Path) ->
 
 
 def _unpack(archive: Path, folder: Path) -> None:
-    """Neither zipfile nor tarfile's data filter lets a member land outside `folder`."""
+    """None of zipfile, py7zr and tarfile's data filter lets a member land outside `folder`."""
+    import py7zr
+
     try:
         if archive.suffix == ".zip":
             with zipfile.ZipFile(archive) as zipped:
                 zipped.extractall(folder)
+        elif archive.suffix == ".7z":
+            py7zr.unpack_7zarchive(archive, folder)
         else:
             shutil.unpack_archive(archive, folder, filter="data")
-    except (zipfile.BadZipFile, tarfile.TarError, shutil.ReadError, EOFError) as error:
+    except (zipfile.BadZipFile, tarfile.TarError, shutil.ReadError, EOFError, py7zr.exceptions.ArchiveError) as error:
         raise AudiotkError(f"{archive} cannot be unpacked ({error}). Delete it to download it again.") from error

@@ -10,15 +10,18 @@ import torch
 import audiotk
 from audiotk import registry, testing
 from audiotk.models.padding import masked_mean
+from audiotk_builtin.decoders.attention_lstm import AttentionLstm
 from support import SHARED, cli
 
 OPTIONS = {
     "manifest": {"path": SHARED / "data" / "esc50" / "clips.csv"},
+    "audiocaps": {"path": "not-here"},
     "esc10": {"path": SHARED / "data" / "esc10"},
 }
 # These share every layer with `cnn14_att`, which takes the slow checks for all. test_panns.py exports each.
 LARGE_TWINS = {"cnn14", "cnn14_16k", "cnn14_max", "cnn10"}
 VARIANTS = [
+    ("decoder", {"name": "attention_lstm", "positions": 3}),
     ("aggregator", {"name": "lp", "p": [1, 5, 100], "learned": True}),
     ("augmentation", {"name": "mix", "labels": "union", "stage": "waveform", "probability": 1}),
     ("augmentation", {"name": "shift", "stretch": 0.3}),
@@ -71,7 +74,13 @@ def dataset(names=("a", "b"), load=lambda rate: np.zeros(rate, np.float32)):
     return type("Faulty", (audiotk.Dataset,), {"clips": lambda self: clips})
 
 
+class Impatient(AttentionLstm):
+    def force(self, tokens, state, memory, own):
+        return super().force(tokens, state, memory, [False] * len(own))
+
+
 FAULTS = [
+    ("decoder", "forcing", Impatient),
     ("aggregator", "shapes", aggregator(lambda s, m: (s * m[..., None]).sum(1))),
     ("aggregator", "padding", aggregator(lambda s, m: s.mean(1))),
     ("aggregator", "batch", aggregator(lambda s, m: masked_mean(s, m) / s.max())),

@@ -21,6 +21,8 @@ class Windowing:
     size: int
     overlap: int
     grid: int
+    shortest: float = 1.0
+    """The least that the last window may be, as a share of `size`."""
 
     def cut(self, blocks: Iterable[Samples]) -> Iterator[Window]:
         """The last window is moved back or stretched a little to reach the end, so it is never a sliver."""
@@ -41,5 +43,5 @@ class Windowing:
                 start += hop
             held = [joined]
         if end:
-            start = min(start, max(end - size, 0) // self.grid * self.grid)
+            start = min(start, max(end - round(size * self.shortest), 0) // self.grid * self.grid)
             yield Window(start, np.concatenate(held)[start - held_from :])

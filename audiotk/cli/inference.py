@@ -53,3 +53,9 @@ def detect(**options: Any) -> None:
 def embed(**options: Any) -> None:
     """Write one embedding for each file."""
     _scan("embed", **options)
+
+
+@_scanning(None, ["table", "csv", "jsonl"])
+def caption(**options: Any) -> None:
+    """Describe files in words; long ones window by window."""
+    _scan("caption", **options)

@@ -25,3 +25,13 @@ def _scoring(function: Any) -> Any:
 def _tags(format: str, **options: Any) -> None:
     """F1, mAP and accuracy, with 95% intervals."""
     print_metrics(audiotk.score_tags(**options), format)
+
+
+@score.command("captions")
+@_scoring
+@click.option("--java/--no-java", default=True, help="Add METEOR, SPICE and SPIDEr where their tools can run.")
+def _captions(format: str, **options: Any) -> None:
+    """BLEU, ROUGE-L and CIDEr-D, with 95% intervals."""
+    found = audiotk.score_captions(**options)
+    missing = [key for key in ("cider_d", "meteor", "spice", "spider") if key not in found and format == "table"]
+    print_metrics({**found, **dict.fromkeys(missing)}, format)

@@ -43,7 +43,10 @@ def _print_result(result: "RunResult", dry_run: bool) -> None:
         for cell in result.cells:
             click.echo(f"{cell.key}  {cell.state:7}  {cell.title}")
         return
-    print_metrics(result.metrics)
+    if result.tables:
+        click.echo(result.tables, nl=False)
+    else:
+        print_metrics(result.metrics)
     click.echo(f"\nReport: {result.folder / 'report.html'}")
     if result.next_steps:
         click.echo(f"\n{result.next_steps}")

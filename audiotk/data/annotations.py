@@ -1,11 +1,13 @@
 """What a table says about each file: labels, events or captions, and its split, fold and group."""
 
+import logging
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from audiotk.data.clips import Event, Split
 from audiotk.data.tables import Row, Table, clean_label, read_table
+from audiotk.errors import listing
 
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(["train", "training", "dev", "development"], "train"),
@@ -39,7 +41,7 @@ def annotations_of(table: Table) -> dict[str, Annotation]:
         raise table.lacks("both `onset` and `offset`, or neither")
     caption_columns = [c for c in table.headings if re.fullmatch(r"caption(_?\d+|_predicted|s)?", c)]
     found: dict[str, Annotation] = {}
-    untimed = set()
+    untimed, blank = set(), []
     for row in table.rows:
         if not row["filename"]:
             raise row.error("the file name is missing")
@@ -47,6 +49,7 @@ def annotations_of(table: Table) -> dict[str, Annotation]:
         note = found.setdefault(name, Annotation(row.cells["filename"].replace("\\", "/")))
         _add_placement(note, row)
         note.captions += [row[column] for column in caption_columns if row[column]]
+        blank += [f"{name} (line {row.line}, {column})" for column in caption_columns if not row[column]]
         if not label_columns:
             continue
         cell = row[label_columns[0]]
@@ -61,6 +64,8 @@ def annotations_of(table: Table) -> dict[str, Annotation]:
                 untimed.add(name)
     for name in untimed:  # one label without times leaves the file's timeline incomplete
         found[name].events = None
+    if blank:
+        logging.getLogger("audiotk").warning("In %s, %d captions are empty:%s", table.path, len(blank), listing(blank))
     return found
 
 

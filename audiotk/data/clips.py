@@ -19,7 +19,7 @@ MAX_CLIP_SECONDS = 600
 
 
 class Event(NamedTuple):
-    """Times are in seconds. `score` is the highest frame score of a detected event."""
+    """Times are in seconds. `score` is a detected event's highest frame score, or a caption's search score."""
 
     onset: float
     offset: float

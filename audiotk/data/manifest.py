@@ -1,5 +1,6 @@
 """Clips from a manifest, or from a folder of class folders."""
 
+import logging
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
@@ -19,11 +20,14 @@ _SPLIT_FOLDERS: dict[str, Split] = {
 }
 
 
-def read_clips(path: Path, audio: Path | None = None) -> list[Clip]:
+def read_clips(path: Path, audio: Path | None = None, *, skip_missing: bool = False) -> list[Clip]:
     """`audio` is the folder that a manifest's file names start from; by default, the manifest's own."""
     if not path.exists():
         raise AudiotkError(f"{path} does not exist.")
-    clips = read_class_folders(path) if path.is_dir() else locate(read_annotations(path), audio or path.parent)
+    if path.is_dir():
+        clips = read_class_folders(path)
+    else:
+        clips = locate(read_annotations(path), audio or path.parent, skip_missing=skip_missing)
     if not clips:
         raise AudiotkError(f"{path} holds no clips.")
     spellings = defaultdict(list)
@@ -43,8 +47,8 @@ def find_file(folder: Path, name: str) -> Path | None:
     return None
 
 
-def locate(annotations: dict[str, Annotation], folder: Path) -> list[Clip]:
-    """Join annotations to their audio. Missing files are an error that lists them."""
+def locate(annotations: dict[str, Annotation], folder: Path, *, skip_missing: bool = False) -> list[Clip]:
+    """Join annotations to their audio. Missing files are listed, in an error or a warning."""
     clips, missing = [], []
     for name, note in annotations.items():
         path = find_file(folder, note.written_name)
@@ -55,8 +59,11 @@ def locate(annotations: dict[str, Annotation], folder: Path) -> list[Clip]:
         events = None if note.events is None else tuple(note.events)
         captions = tuple(note.captions)
         clips.append(Clip(name, AudioFile(path), labels, events, captions, note.split, note.fold, note.group))
+    problem = f"{len(missing)} of {len(annotations)} files are not in {folder}"
+    if missing and not skip_missing:
+        raise AudiotkError(f"{problem}:{listing(missing)}")
     if missing:
-        raise AudiotkError(f"{len(missing)} of {len(annotations)} files are not in {folder}:{listing(missing)}")
+        logging.getLogger("audiotk").warning("%s, and are left out:%s", problem, listing(missing))
     return clips
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from audiotk import registry
+from audiotk.data.captions import build_vocabulary
 from audiotk.data.clips import Clip, class_names
 from audiotk.data.splits import Splits, fold_names, make_splits
 from audiotk.errors import AudiotkError, unknown
@@ -30,8 +31,10 @@ class Cell:
 
     @cached_property
     def names(self) -> list[str]:
-        """The labels that the model will have."""
+        """The labels or the vocabulary that the model will have."""
         assert self.splits is not None
+        if self.recipe.task == "captioning":
+            return build_vocabulary(caption for clip in self.splits.train for caption in clip.captions)
         return class_names(clip for side in vars(self.splits).values() for clip in side)
 
     @cached_property
@@ -43,16 +46,16 @@ class Cell:
             if splits
             else [recipe.data, self.fold]
         )
-        model = {kind: identity(kind, spec) for kind, spec in recipe.model.components().items()}
+        model = {kind: identity(kind, spec) for kind, spec in recipe.model.components().items() if kind != "search"}
         augmentations = [identity("augmentation", spec) for spec in recipe.train.augmentations]
         train = recipe.train.model_dump(mode="json") | {"augmentations": augmentations}
         return digest([recipe.task, data, model, train, recipe.seed, recipe.about])[:12]
 
-    def folder(self, run: Path) -> Path:
-        return run / "cells" / self.key
-
-    def is_trained(self, run: Path) -> bool:
-        return (self.folder(run) / "model.safetensors").exists()
+    @property
+    def held_out(self) -> list[Clip]:
+        """The clips that the cell is evaluated on. A tagger has no use for unlabelled ones."""
+        clips = self.splits.held_out if self.splits else []
+        return [clip for clip in clips if clip.labels is not None or self.recipe.task == "captioning"]
 
 
 def fingerprint(clips: Iterable[Clip]) -> str:
@@ -84,6 +87,8 @@ def expand(recipe: Recipe, *, dry_run: bool) -> list[Cell]:
                 raise unknown("fold", str(fold), available)
     elif recipe.folds and len(available) > 1:
         folds = list(available)
-    if clips is not None and not class_names(clips):
+    if clips is not None and recipe.task == "captioning" and not any(clip.captions for clip in clips):
+        raise AudiotkError("No clip has a caption. A manifest needs `caption`, or `caption_1`, `caption_2` and so on.")
+    if clips is not None and recipe.task == "tagging" and not class_names(clips):
         raise AudiotkError("No clip has a label. A manifest needs a `label` or `labels` column.")
     return [Cell(recipe, fold, make_splits(clips, recipe.train.validation, fold) if clips else None) for fold in folds]

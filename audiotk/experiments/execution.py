@@ -1,73 +1,85 @@
-"""Training and evaluating one cell. Each step's file appears whole, and a step with its file is done."""
+"""Training cells and reading them back. Each step's file appears whole, and a step with its file is done."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 
+from audiotk import registry
 from audiotk.data.clips import Clip
-from audiotk.experiments.cells import Cell, fingerprint
+from audiotk.experiments.cells import Cell, identity
 from audiotk.experiments.reading import dump_yaml
-from audiotk.files import replacing, write_json, write_text
+from audiotk.files import digest, write_json, write_text
 from audiotk.inference.runtime import Device
-from audiotk.metrics.tags import TagResults
+from audiotk.models.base import AudioModel
+from audiotk.models.captioner import Captioner
 from audiotk.models.runtime import torch_device
 from audiotk.models.storage import assemble, load_model, save_model
-from audiotk.models.tagger import Tagger
 from audiotk.training.examples import Examples, Memory, require_readable
 from audiotk.training.fit import fit_splits
 from audiotk.training.loop import History
 from audiotk.training.stages import Route
-from audiotk.training.tagging import predictions
+
+WEIGHTS = "model.safetensors"
 
 
-def train_cell(cell: Cell, run: Path, device: Device, memory: Memory) -> None:
-    assert cell.splits is not None
-    folder, recipe = cell.folder(run), cell.recipe
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
-        model = assemble(recipe.task, recipe.model.components(), cell.names, pretrained=True)
-    model.about = recipe.about
-    resolved = recipe.model_dump(mode="json") | {"folds": [cell.fold] if cell.fold else False}
-    write_text(folder / "recipe.yaml", dump_yaml(resolved))
-    checkpoint = folder / "checkpoint.pt"
-    history = fit_splits(
-        model,
-        cell.splits,
-        recipe.train,
-        recipe.train.augmentations,
-        seed=recipe.seed,
-        device=device,
-        memory=memory,
-        checkpoint=checkpoint,
-    )
-    write_json(folder / "history.json", history)
-    save_model(model, folder / "model.safetensors")
-    checkpoint.unlink(missing_ok=True)
+class Workshop:
+    """A run folder, with the device and the memory that its cells share."""
 
+    def __init__(self, run: Path, device: Device) -> None:
+        self.run, self.device, self.memory = run, device, Memory()
 
-def read_history(cell: Cell, run: Path) -> History:
-    return json.loads((cell.folder(run) / "history.json").read_bytes())
+    def folder(self, cell: Cell) -> Path:
+        return self.run / "cells" / cell.key
 
+    def is_trained(self, cell: Cell) -> bool:
+        return (self.folder(cell) / WEIGHTS).exists()
 
-def scored_clips(cell: Cell) -> list[Clip]:
-    assert cell.splits is not None
-    return [clip for clip in cell.splits.held_out if clip.labels is not None]
+    def train(self, cell: Cell) -> None:
+        assert cell.splits is not None
+        folder, recipe = self.folder(cell), cell.recipe
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(recipe.seed)
+            model = assemble(recipe.task, recipe.model.components(), cell.names, pretrained=True)
+        model.about = recipe.about
+        resolved = recipe.model_dump(mode="json") | {"folds": [cell.fold] if cell.fold else False}
+        write_text(folder / "recipe.yaml", dump_yaml(resolved))
+        checkpoint = folder / "checkpoint.pt"
+        history = fit_splits(
+            model,
+            cell.splits,
+            recipe.train,
+            recipe.train.augmentations,
+            seed=recipe.seed,
+            device=self.device,
+            memory=self.memory,
+            checkpoint=checkpoint,
+        )
+        write_json(folder / "history.json", history)
+        save_model(model, folder / WEIGHTS)
+        checkpoint.unlink(missing_ok=True)
 
+    def history(self, cell: Cell) -> History:
+        return json.loads((self.folder(cell) / "history.json").read_bytes())
 
-def evaluate_cell(cell: Cell, run: Path, device: Device, memory: Memory) -> TagResults:
-    clips = scored_clips(cell)
-    path = cell.folder(run) / "tests" / f"{fingerprint(clips)}.npz"
-    if not path.exists():
-        model = load_model(cell.folder(run) / "model.safetensors").to(torch_device(device))
-        assert isinstance(model, Tagger)
-        examples = Examples(clips, model.encoder, Route(model.encoder).last_fixed_stage(), model.labels, memory)
+    def model(self, cell: Cell) -> AudioModel:
+        return load_model(self.folder(cell) / WEIGHTS).to(torch_device(self.device))
+
+    def examples(self, model: AudioModel, clips: Sequence[Clip]) -> Examples:
+        examples = Examples(clips, model.encoder, Route(model.encoder).last_fixed_stage(), model.labels, self.memory)
         require_readable(examples)
-        scores = np.zeros(examples.targets.shape, np.float32)
-        for indices, _, outputs in predictions(model, examples):
-            scores[indices] = outputs["clip_scores"].cpu().numpy()
-        with replacing(path) as partial:
-            np.savez(partial, scores=scores, truth=examples.targets)
-    with np.load(path) as stored:
-        return TagResults(stored["scores"], stored["truth"])
+        return examples
+
+    def finished_model(self, cell: Cell) -> Path:
+        """The folder of the model as the recipe has it. A search is no part of a training, so it may be new."""
+        search = cell.recipe.model.search
+        if search is None:
+            return self.folder(cell)
+        folder = self.folder(cell) / f"search-{digest(identity('search', search))[:12]}"
+        if not (folder / WEIGHTS).exists():
+            model = self.model(cell)
+            assert isinstance(model, Captioner)
+            model.swap_search(registry.build("search", search))
+            save_model(model, folder / WEIGHTS)
+        return folder

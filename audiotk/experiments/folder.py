@@ -13,7 +13,7 @@ from audiotk.models.storage import load_model
 
 log = logging.getLogger("audiotk")
 MODEL_FILES = ("model.onnx", "model.safetensors")
-RESULT_FILES = ("recipe.yaml", "metrics.json", "report.html")
+RESULT_FILES = ("recipe.yaml", "metrics.json", "report.html", "predictions.csv", "submission.csv")
 
 
 @contextmanager
@@ -52,6 +52,6 @@ def _same(first: Path, second: Path) -> bool:
 
 def _retire(path: Path) -> None:
     """Remove a published file; but one that no cell holds, such as the user's own export, is set aside."""
-    if any(_same(path, copy) for copy in path.parent.glob(f"cells/*/{path.name}")):
+    if any(_same(path, copy) for copy in path.parent.glob(f"cells/**/{path.name}")):
         path.unlink()
     set_aside(path)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import resources
@@ -12,7 +13,10 @@ import soundfile
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from audiotk import registry
 from audiotk.data.clips import Clip
+from audiotk.errors import printable
+from audiotk.experiments.cells import Cell
 from audiotk.inference.plots import drawing, legend
 from audiotk.training.loop import History
 
@@ -39,6 +43,14 @@ class Block:
     """The first row is the header."""
     code: str = ""
 
+    def markdown(self) -> str:
+        """The heading, table and text, in columns that also line up in a terminal."""
+        rows = [[re.sub(r"[\\|*_`<\[]", r"\\\g<0>", printable(str(cell))) for cell in row] for row in self.table]
+        widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+        rows[1:1] = [["-" * width for width in widths]] if rows else []
+        table = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+        return "\n\n".join(filter(None, [printable(self.heading), table, printable(self.text)])) + "\n"
+
 
 @dataclass
 class Page:
@@ -60,6 +72,34 @@ class Page:
     def html(self) -> str:
         template = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
         return jinja2.Template(template, autoescape=True, trim_blocks=True).render(page=self)
+
+
+@dataclass
+class Outcome:
+    """What a report gives beside its page."""
+
+    metrics: dict[str, float]
+    files: dict[str, str] = field(default_factory=dict)
+    """Further text files for the run folder, by name."""
+    tables: list[Block] = field(default_factory=list)
+    """For the terminal."""
+
+
+def summary(cells: list[Cell], clips: int) -> str:
+    recipe, splits = cells[0].recipe, cells[0].splits
+    assert splits is not None and not isinstance(recipe.data, str)
+    source = registry.summary(registry.find("dataset", recipe.data["name"]))[0]
+    if len(cells) > 1:
+        scored = f"{clips} clips in {len(cells)} folds, each scored by the model that did not train on it"
+    elif splits.test:
+        scored = f"{clips} test clips, after training on {len(splits.train)}"
+    else:
+        chose = "" if recipe.train.select == "last" else "; they also chose the epoch, which flatters the scores"
+        scored = f"{clips} validation clips, after training on {len(splits.train)}{chose}"
+    level = "95% bootstrap intervals" if recipe.evaluate.interval == "bootstrap" else "90% subsample intervals"
+    parts = " + ".join(spec["name"] for spec in recipe.model.components().values())
+    origin = "" if recipe.data["name"] == "manifest" else f" Data: {source}"
+    return f"{parts}. Scores on {scored}, with {level}.{origin}"
 
 
 def percent(value: float) -> str:

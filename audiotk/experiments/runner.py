@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from audiotk.data.splits import audit
 from audiotk.experiments import folder
+from audiotk.experiments.captioning_report import report_captioning
 from audiotk.experiments.cells import Cell, expand
-from audiotk.experiments.execution import train_cell
+from audiotk.experiments.execution import Workshop
+from audiotk.experiments.page import Page
 from audiotk.experiments.reading import (
     Overrides,
     dump_yaml,
@@ -23,8 +25,8 @@ from audiotk.experiments.schema import resolve_recipe
 from audiotk.experiments.tagging_report import report_tagging
 from audiotk.files import StrPath, write_json, write_text
 from audiotk.inference.runtime import Device
+from audiotk.metrics.captions import report_missing
 from audiotk.models.runtime import torch_device
-from audiotk.training.examples import Memory
 
 log = logging.getLogger("audiotk")
 
@@ -42,6 +44,8 @@ class RunResult:
     cells: list[CellStatus]
     metrics: dict[str, float] = field(default_factory=dict)
     """What `metrics.json` holds."""
+    tables: str = ""
+    """The recipe's tables, as Markdown."""
     next_steps: str = ""
 
     def __fspath__(self) -> str:
@@ -64,22 +68,30 @@ def run(
         name, settings = path.stem, read_recipe(path)
     resolved = resolve_recipe(overridden(settings, parse_overrides(overrides)), f"the recipe {name}")
     out = Path("runs", name) if out is None else Path(out)
+    shop = Workshop(out, device)
     if dry_run:
-        return RunResult(out, _statuses(expand(resolved, dry_run=True), out))
+        return RunResult(out, _statuses(expand(resolved, dry_run=True), shop))
     torch_device(device)
-    cells, memory = expand(resolved, dry_run=False), Memory()
+    cells = expand(resolved, dry_run=False)
     notes = list(dict.fromkeys(note for cell in cells if cell.splits for note in audit(cell.splits)))
+    if resolved.task == "captioning":
+        scored = sum(bool(clip.captions) for cell in cells for clip in cell.held_out)
+        notes += report_missing(scored, use_java=resolved.evaluate.java)
     with folder.claimed(out):
         for number, cell in enumerate(cells, 1):
-            if not cell.is_trained(out):
+            if not shop.is_trained(cell):
                 log.info("Training %d of %d: %s", number, len(cells), cell.title)
-                train_cell(cell, out, device, memory)
-        metrics, page = report_tagging(resolved.title or name, cells, notes, out, device, memory)
-        folder.publish_model(cells[0].folder(out) if len(cells) == 1 else None, out)
-        write_text(out / "recipe.yaml", dump_yaml(resolved.model_dump(mode="json")))
-        write_json(out / "metrics.json", metrics)
-        write_text(out / "report.html", page)
-    return RunResult(out, _statuses(cells, out), metrics, resolved.next_steps.replace("{out}", str(out)).strip())
+                shop.train(cell)
+        page = Page(resolved.title or name, "No clips were held out, so there are no scores.", notes=notes)
+        outcome = (report_captioning if resolved.task == "captioning" else report_tagging)(page, cells, shop)
+        folder.publish_model(shop.finished_model(cells[0]) if len(cells) == 1 else None, out)
+        files = {"recipe.yaml": dump_yaml(resolved.model_dump(mode="json")), "report.html": page.html()}
+        for file, text in (outcome.files | files).items():
+            write_text(out / file, text)
+        write_json(out / "metrics.json", outcome.metrics)
+    tables = "\n".join(block.markdown() for block in outcome.tables)
+    next_steps = resolved.next_steps.replace("{out}", str(out)).strip()
+    return RunResult(out, _statuses(cells, shop), outcome.metrics, tables, next_steps)
 
 
 def train(data: StrPath, overrides: Overrides = (), *, out: StrPath, **options: Any) -> RunResult:
@@ -88,12 +100,8 @@ def train(data: StrPath, overrides: Overrides = (), *, out: StrPath, **options: 
     return run(recipe, {"data.path": str(data), **parse_overrides(overrides)}, out=out, **options)
 
 
-def _statuses(cells: list[Cell], out: Path) -> list[CellStatus]:
-    return [
-        CellStatus(
-            cell.key,
-            "no data" if cell.splits is None else "done" if cell.is_trained(out) else "to do",
-            cell.title,
-        )
-        for cell in cells
-    ]
+def _statuses(cells: list[Cell], shop: Workshop) -> list[CellStatus]:
+    def state(cell: Cell) -> str:
+        return "no data" if cell.splits is None else "done" if shop.is_trained(cell) else "to do"
+
+    return [CellStatus(cell.key, state(cell), cell.title) for cell in cells]

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from audiotk import registry
 from audiotk.metrics.intervals import Method
+from audiotk.models.captioner import DEFAULT_SEARCH
 from audiotk.options import Settings, validate
 from audiotk.training.settings import TrainSettings
 
@@ -16,6 +17,8 @@ class ModelSettings(Settings):
     encoder: Spec = "cnn"
     aggregator: Spec | None = None
     head: Spec | None = None
+    decoder: Spec | None = None
+    search: Spec | None = None
 
     def components(self) -> dict[str, Any]:
         return {kind: spec for kind, spec in self if spec is not None}
@@ -23,11 +26,18 @@ class ModelSettings(Settings):
 
 class EvaluateSettings(Settings):
     interval: Method = "bootstrap"
+    searches: dict[str, Spec] = Field(default_factory=dict)
+    """Searches to compare in a table, by row name."""
+    paper: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """Published scores to print above those rows."""
+    note: str = ""
+    java: bool = True
+    """Use the Java caption metrics where they can run."""
 
 
 class Recipe(Settings):
     title: str = ""
-    task: Literal["tagging"] = "tagging"
+    task: Literal["tagging", "captioning"] = "tagging"
     data: Spec
     model: ModelSettings = Field(default_factory=ModelSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)
@@ -42,10 +52,16 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _fits_the_task(self) -> Self:
-        if self.model.head is not None and self.model.aggregator is not None:
+        model = self.model
+        for kind in ("decoder", "search") if self.task == "tagging" else ("aggregator", "head"):
+            if getattr(model, kind) is not None:
+                raise ValueError(f"a model for the task `{self.task}` has no `{kind}`")
+        if model.head is not None and model.aggregator is not None:
             raise ValueError("a model has an `aggregator` or a `head`, not both")
-        if self.model.head is None and self.model.aggregator is None:
-            self.model.aggregator = "linear_softmax"
+        if self.task == "captioning":
+            model.decoder, model.search = model.decoder or "attention_lstm", model.search or DEFAULT_SEARCH
+        elif model.head is None:
+            model.aggregator = model.aggregator or "linear_softmax"
         return self
 
 
@@ -56,4 +72,5 @@ def resolve_recipe(settings: dict[str, Any], where: str) -> Recipe:
     for kind, spec in recipe.model.components().items():
         setattr(recipe.model, kind, registry.resolve(kind, spec))
     recipe.train.augmentations = [registry.resolve("augmentation", spec) for spec in recipe.train.augmentations]
+    recipe.evaluate.searches = {row: registry.resolve("search", s) for row, s in recipe.evaluate.searches.items()}
     return recipe

@@ -1,43 +1,38 @@
 """The metrics and the page of a tagging run, with its folds pooled."""
 
-from pathlib import Path
-
 import numpy as np
 
-from audiotk import registry
 from audiotk.data.clips import Clip
-from audiotk.experiments.cells import Cell
-from audiotk.experiments.execution import evaluate_cell, read_history, scored_clips
+from audiotk.experiments.cells import Cell, fingerprint
+from audiotk.experiments.execution import Workshop
 from audiotk.experiments.page import (
     EXAMPLE_SECONDS,
     METRIC_NAMES,
     Block,
+    Outcome,
     Page,
     audio_of,
     image_of,
     learning_curves,
     percent,
+    summary,
 )
+from audiotk.files import replacing
 from audiotk.inference.model import Model
 from audiotk.inference.plots import draw_spectrogram, drawing, legend, short
-from audiotk.inference.runtime import Device
 from audiotk.metrics.tags import TagResults
 from audiotk.models.runtime import TorchRuntime
-from audiotk.models.storage import load_model
-from audiotk.training.examples import Memory
+from audiotk.training.stages import feature_batches
 
 _CONFUSION_CLASSES = 60
 
 
-def report_tagging(
-    title: str, cells: list[Cell], notes: list[str], run: Path, device: Device, memory: Memory
-) -> tuple[dict[str, float], str]:
+def report_tagging(page: Page, cells: list[Cell], shop: Workshop) -> Outcome:
     first = cells[0]
-    page = Page(title, "No clips were held out, so there are no scores.", notes=notes)
-    page.blocks.append(learning_curves([read_history(cell, run) for cell in cells]))
-    if not scored_clips(first):
-        return {}, page.html()
-    folds = [evaluate_cell(cell, run, device, memory) for cell in cells]
+    page.blocks.append(learning_curves([shop.history(cell) for cell in cells]))
+    if not first.held_out:
+        return Outcome({})
+    folds = [_evaluate(cell, shop) for cell in cells]
     pooled = TagResults(np.concatenate([f.scores for f in folds]), np.concatenate([f.truth for f in folds]))
     metrics = pooled.with_intervals(first.recipe.evaluate.interval)
     page.summary = summary(cells, len(pooled.scores))
@@ -50,26 +45,22 @@ def report_tagging(
     page.blocks.append(_classes(pooled, first.names))
     if 1 < len(first.names) <= _CONFUSION_CLASSES:
         page.blocks.append(_confusion(pooled, first.names))
-    model = Model(TorchRuntime(load_model(first.folder(run) / "model.safetensors"), device))
-    page.blocks += _examples(model, scored_clips(first), folds[0])
-    return metrics, page.html()
+    page.blocks += _examples(Model(TorchRuntime(shop.model(first), shop.device)), first.held_out, folds[0])
+    return Outcome(metrics)
 
 
-def summary(cells: list[Cell], clips: int) -> str:
-    recipe, splits = cells[0].recipe, cells[0].splits
-    assert splits is not None and not isinstance(recipe.data, str)
-    source = registry.summary(registry.find("dataset", recipe.data["name"]))[0]
-    if len(cells) > 1:
-        scored = f"{clips} clips in {len(cells)} folds, each scored by the model that did not train on it"
-    elif splits.test:
-        scored = f"{clips} test clips, after training on {len(splits.train)}"
-    else:
-        chose = "" if recipe.train.select == "last" else "; they also chose the epoch, which flatters the scores"
-        scored = f"{clips} validation clips, after training on {len(splits.train)}{chose}"
-    level = "95% bootstrap intervals" if recipe.evaluate.interval == "bootstrap" else "90% subsample intervals"
-    parts = " + ".join(spec["name"] for spec in recipe.model.components().values())
-    origin = "" if recipe.data["name"] == "manifest" else f" Data: {source}"
-    return f"{parts}. Scores on {scored}, with {level}.{origin}"
+def _evaluate(cell: Cell, shop: Workshop) -> TagResults:
+    path = shop.folder(cell) / "tests" / f"{fingerprint(cell.held_out)}.npz"
+    if not path.exists():
+        model = shop.model(cell)
+        examples = shop.examples(model, cell.held_out)
+        scores = np.zeros(examples.targets.shape, np.float32)
+        for indices, batch in feature_batches(model, examples):
+            scores[indices] = model.from_features(batch.values, batch.mask())["clip_scores"].cpu().numpy()
+        with replacing(path) as partial:
+            np.savez(partial, scores=scores, truth=examples.targets)
+    with np.load(path) as stored:
+        return TagResults(stored["scores"], stored["truth"])
 
 
 def _classes(results: TagResults, labels: list[str]) -> Block:

@@ -2,13 +2,16 @@
 
 import itertools
 import logging
+import operator
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from audiotk.audio.decode import Samples
 from audiotk.audio.read import AudioStream, find_audio
 from audiotk.audio.windows import Windowing
+from audiotk.data.captions import EOS
 from audiotk.errors import AudioError, AudiotkError
 from audiotk.files import StrPath
 from audiotk.inference.info import ModelInfo
@@ -39,17 +42,30 @@ def sample_windows(paths: Iterable[StrPath], info: ModelInfo) -> tuple[list[Samp
     return [clip for index, clip in enumerate(clips) if index % 4 != 1], clips[1::4]
 
 
-def measure_drift(exact: bytes, reduced: bytes, clips: Sequence[Samples]) -> dict[str, float]:
-    sessions = plain_session(exact), plain_session(reduced)
-    wanted, got = (
-        np.concatenate([session.run(["clip_scores"], {"waveform": clip[None]})[0] for clip in clips])
-        for session in sessions
+def measure_drift(exact: bytes, reduced: bytes, clips: Sequence[Samples], task: str) -> dict[str, float]:
+    read = _caption if task == "captioning" else _tags
+    (wanted, first), (got, second) = (
+        zip(*(read(session, {"waveform": clip[None]}) for clip in clips), strict=True)
+        for session in map(plain_session, (exact, reduced))
     )
-    moved = np.abs(wanted - got)
+    moved = np.abs(np.array(wanted) - np.array(got))
     return {
         "clips_compared": len(clips),
         "drift": float(moved.max(axis=1).mean()),
         "largest_change": float(moved.max()),
         "mean_change": float(moved.mean()),
-        "same_top_label": float((wanted.argmax(axis=1) == got.argmax(axis=1)).mean()),
+        "same_caption" if task == "captioning" else "same_top_label": float(
+            np.mean(list(map(operator.eq, first, second)))
+        ),
     }
+
+
+def _tags(session: Any, feed: dict[str, Samples]) -> tuple[np.ndarray, object]:
+    scores = session.run(["clip_scores"], feed)[0][0]
+    return scores, scores.argmax()
+
+
+def _caption(session: Any, feed: dict[str, Samples]) -> tuple[np.ndarray, object]:
+    """A caption's one score is its mean probability for each token, so that the same bounds apply."""
+    tokens, score = session.run(["tokens", "caption_score"], feed)
+    return np.exp(score / ((tokens != EOS).sum() + 1)), tokens.tolist()

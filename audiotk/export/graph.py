@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
+from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -20,6 +21,7 @@ from audiotk.models.base import AudioModel
 from audiotk.models.runtime import evaluating
 
 OPSET = 20
+_FOLDED_VALUES = 1 << 26
 
 
 def _max_pool1d(
@@ -56,18 +58,25 @@ def trace(model: AudioModel) -> onnx.ModelProto:
                 flat,
                 example,
                 input_names=["waveform", "valid_lengths"],
-                output_names=names,
+                output_names=[f"output/{name}" for name in names],
                 dynamic_shapes=({0: dynamic, 1: dynamic}, {0: dynamic}),
                 opset_version=OPSET,
                 dynamo=True,
+                optimize=False,
                 verbose=False,
             )
+            assert program is not None
+            # By default only small constants are folded, which leaves weights to be transposed at run time.
+            optimize(program.model, input_size_limit=_FOLDED_VALUES, output_size_limit=_FOLDED_VALUES)
         except torch.onnx.OnnxExporterError as error:
             cause = " ".join(str(error.__cause__ or error).split())
             raise ExportError(f"torch {torch.__version__} cannot export this model: {cause:.400}") from error
-    assert program is not None
     proto = program.model_proto
-    _tidy(proto.graph)
+    # The exporter does not keep a loop's inner names apart from the outputs'.
+    renames = {name: f"inner/{name}" for name in (*names, "lengths")} | {f"output/{name}": name for name in names}
+    for graph in _graphs(proto.graph):
+        _tidy(graph)
+        _rename(graph, renames)
     _name_dimensions(proto.graph)
     _make_lengths_optional(proto.graph)
     helper.set_model_props(proto, model.info().metadata())
@@ -95,10 +104,20 @@ def _tidy(graph: onnx.GraphProto) -> None:
         del item.metadata_props[:]
         item.metadata_props.extend(marks)
         item.ClearField("doc_string")
+
+
+def _graphs(graph: onnx.GraphProto) -> list[onnx.GraphProto]:
+    """A graph and the bodies of its loops and branches."""
+    bodies = [attribute.g for node in graph.node for attribute in node.attribute if attribute.HasField("g")]
+    return [graph, *(inner for body in bodies for inner in _graphs(body))]
+
+
+def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:
+    for value in (*graph.input, *graph.output, *graph.initializer):
+        value.name = names.get(value.name, value.name)
     for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                _tidy(attribute.g)
+        for values in (node.input, node.output):
+            values[:] = [names.get(name, name) for name in values]
 
 
 def _name_dimensions(graph: onnx.GraphProto) -> None:

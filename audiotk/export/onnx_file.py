@@ -45,7 +45,7 @@ def export_onnx(
             proto = to_fp16(proto) if precision == "fp16" else to_int8(proto, calibration)
         helper.set_model_props(proto, info.metadata())
         exact, graph = graph, proto.SerializeToString()
-        agreement |= measure_drift(exact, graph, comparison)
+        agreement |= measure_drift(exact, graph, comparison, info.task)
         if not agreement["drift"] <= BOUNDS[precision]:
             raise ExportError(
                 f"In {precision} the model drifts by {agreement['drift']:.3f} from fp32, past the bound of "

@@ -6,13 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx_ir
 from onnx import helper, numpy_helper
 from onnx.shape_inference import infer_shapes
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from audiotk.audio.decode import Samples
-from audiotk.inference.prepared import prune
+from audiotk.inference import ort  # noqa: F401 (turns telemetry off before the quantiser loads)
 
 _LARGE = 16_384  # weights
+_FP16_SAFE = {
+    *("Conv", "Gemm", "GRU", "LSTM", "MatMul", "Add", "Mul", "Relu", "Sigmoid", "Gelu", "AveragePool", "MaxPool"),
+    *("Where", "Concat", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"),
+}
 
 
 def _layers(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
@@ -42,29 +48,36 @@ def _between(graph: onnx.GraphProto, ends: Sequence[onnx.NodeProto]) -> list[onn
     return found
 
 
+def _in_order(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Sorted with regard to what a loop's body reads from above, unlike by the quantiser; and with nothing unused."""
+    editable = onnx_ir.from_proto(model)
+    editable.graph.sort()
+    RemoveUnusedNodesPass()(editable)
+    return onnx_ir.to_proto(editable)
+
+
 def to_fp16(model: onnx.ModelProto) -> onnx.ModelProto:
-    from onnxruntime.transformers.float16 import convert_float_to_float16
-    from onnxruntime.transformers.onnx_model import OnnxModel
-
-    half = {node.name for node in _between(model.graph, _layers(model.graph)) if node.op_type != "Loop"}
-    inner = [n for node in model.graph.node for a in node.attribute for n in a.g.node]
-    others = [node.name for node in [*model.graph.node, *inner] if node.name not in half]
-    converted = convert_float_to_float16(model, keep_io_types=True, node_block_list=others)
-    OnnxModel.graph_topological_sort(converted.graph)
-    _skip_round_trips(converted.graph)
-    return converted
-
-
-def _skip_round_trips(graph: onnx.GraphProto) -> None:
-    """The converter casts to fp16 and back between two fp32 nodes, which would overflow the spectrum."""
-
-    def casts_to(kind: int) -> list[onnx.NodeProto]:
-        return [node for node in graph.node if node.op_type == "Cast" and node.attribute[0].i == kind]
-
-    sources = {node.output[0]: node.input[0] for node in casts_to(onnx.TensorProto.FLOAT16)}
-    for node in casts_to(onnx.TensorProto.FLOAT):
-        node.input[0] = sources.get(node.input[0], node.input[0])
-    prune(graph)
+    """ONNX Runtime's own converter breaks loops, and passes the fp32 parts' values through fp16, which overflows."""
+    graph, half, single = model.graph, onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT
+    weights = {tensor.name: tensor for tensor in graph.initializer if tensor.data_type == single}
+    values = [*infer_shapes(model).graph.value_info, *graph.input, *graph.output]
+    floats = {v.name for v in values if v.type.tensor_type.elem_type == single}
+    chosen = {node.name for node in _between(graph, _layers(graph)) if node.op_type in _FP16_SAFE}
+    converted: set[str] = set()
+    for node in [node for node in graph.node if node.name in chosen and node.output[0] in floats]:
+        for name in sorted(({*node.input} & {*floats, *weights}) - converted):
+            if name in weights:
+                halved = numpy_helper.to_array(weights[name]).astype(np.float16)
+                graph.initializer.append(numpy_helper.from_array(halved, f"{name}/fp16"))
+            else:
+                graph.node.append(helper.make_node("Cast", [name], [f"{name}/fp16"], f"{name}/to_fp16", to=half))
+            converted.add(name)
+        for name in {*node.output} & floats:
+            graph.node.append(helper.make_node("Cast", [f"{name}/fp16"], [name], f"{name}/to_fp32", to=single))
+            converted.add(name)
+        for names in (node.input, node.output):
+            names[:] = [f"{name}/fp16" if name in converted else name for name in names]
+    return _in_order(model)
 
 
 def to_int8(model: onnx.ModelProto, calibration: Iterable[Samples]) -> onnx.ModelProto:
@@ -80,7 +93,7 @@ def to_int8(model: onnx.ModelProto, calibration: Iterable[Samples]) -> onnx.Mode
         _pool_by_convolution(model, passing)
         model = _quantise(model, chosen + passing, calibration)
     _store_in_8_bits(model.graph, {name for node in _layers(model.graph) for name in node.input[1:3]})
-    return model
+    return _in_order(model)
 
 
 def _pool_by_convolution(model: onnx.ModelProto, pools: list[onnx.NodeProto]) -> None:

@@ -24,7 +24,7 @@ def verify(model: AudioModel, graph: bytes | str) -> float:
     """The largest difference at other lengths and batch sizes than the traced one, padded and not."""
     rate = model.encoder.sample_rate
     cases = [[rate // 100], [int(0.83 * rate)] * 2, [int(2.9 * rate), rate // 3, int(1.7 * rate), 5]]
-    worst = 0.0
+    worst, ties = 0.0, 0
     for lengths in cases:
         feed = {"waveform": probe_audio(len(lengths), max(lengths))}
         if len(set(lengths)) > 1:
@@ -38,7 +38,11 @@ def verify(model: AudioModel, graph: bytes | str) -> float:
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ExportError(f"The exported graph fails on clips of {lengths} samples: {error!s:.400}") from error
         for (name, wanted), got in zip(expected.items(), found, strict=True):
-            difference = _difference(wanted.numpy(), got)
+            difference = difference_between(wanted.numpy(), got)
+            if name.endswith("tokens") and np.isfinite(difference):
+                # Rounding may decide a tie between two captions, whose scores are still compared; but only once.
+                ties += int((wanted.numpy() != got).any(axis=1).sum()) if name == "tokens" else 0
+                difference = 0 if ties <= 1 else np.inf
             if not difference <= TOLERANCE:
                 raise ExportError(
                     f"The exported `{name}` differs from PyTorch's by {difference:.2g} on clips of {lengths} samples."
@@ -47,8 +51,9 @@ def verify(model: AudioModel, graph: bytes | str) -> float:
     return worst
 
 
-def _difference(wanted: np.ndarray, got: np.ndarray) -> float:
+def difference_between(wanted: np.ndarray, got: np.ndarray) -> float:
     """Absolute for scores; relative to the largest value for unbounded outputs."""
     if wanted.shape != got.shape:
         return np.inf
+    wanted, got = (np.nan_to_num(array, nan=np.nan, neginf=0) for array in (wanted, got))  # empty n-best places
     return float(np.abs(wanted - got).max() / max(np.abs(wanted).max(), 1))

@@ -1,10 +1,14 @@
 """A scan's results as text, one file's worth at a time."""
 
+import io
 import itertools
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from audiotk.data.tables import format_rows
 from audiotk.errors import printable, unknown
@@ -16,6 +20,13 @@ from audiotk.inference.model import FileResult
 class Format:
     header: str
     text: Callable[[FileResult], str]
+
+
+@dataclass(frozen=True)
+class Whole:
+    """A format that can be written only once every result is known."""
+
+    content: Callable[[list[FileResult]], bytes]
 
 
 def _table(lines: Callable[[FileResult], list[str]]) -> Format:
@@ -40,6 +51,28 @@ def _event_rows(result: FileResult) -> list[list[object]]:
 
 def _event_lines(result: FileResult) -> list[str]:
     return [f"{e.onset:9.2f} {e.offset:9.2f}  {e.score:.2f}  {e.label}" for e in result.value] or ["no events"]
+
+
+def _caption_lines(result: FileResult) -> list[str]:
+    timed = len(result.value) > 1
+    return [f"{w.onset:9.2f} {w.offset:9.2f}  {w.label}" if timed else w.label for w in result.value]
+
+
+def _caption_csv(results: list[FileResult]) -> bytes:
+    """DCASE's two columns; if any file has several windows, their times too."""
+    columns = 4 if any(len(result.value) > 1 for result in results) else 2
+    rows = [[r.file, w.label, round(w.onset, 3), round(w.offset, 3)] for r in results for w in r.value]
+    text = format_rows(row[:columns] for row in [["file_name", "caption_predicted", "onset", "offset"], *rows])
+    return text.encode(errors="backslashreplace")
+
+
+def _arrays(results: list[FileResult], *, named: bool) -> bytes:
+    content, matrix = io.BytesIO(), np.array([result.value for result in results], np.float32)
+    if named:
+        np.savez(content, files=np.array([result.file for result in results]), embeddings=matrix)
+    else:
+        np.save(content, matrix)
+    return content.getvalue()
 
 
 def _audacity_text(result: FileResult) -> str:
@@ -67,12 +100,13 @@ def _raven(info: ModelInfo) -> Format:
 
 _TAG_COLUMNS = ["filename", "label", "score"]
 _EVENT_COLUMNS = ["filename", "onset", "offset", "event_label"]
+_CAPTION_KEYS = ["onset", "offset", "caption", "score"]
 _RAVEN_COLUMNS = [
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
     *("Begin Path", "File Offset (s)", "Annotation", "Score"),
 ]
-# By task; the first is the default. None marks NumPy's formats, which are not text.
-FORMATS: dict[str, dict[str, Format | Callable[[ModelInfo], Format] | None]] = {
+# By task; the first is the default.
+FORMATS: dict[str, dict[str, Format | Whole | Callable[[ModelInfo], Format]]] = {
     "tag": {
         "table": _table(lambda r: [f"{score:.3f}  {label}" for label, score in r.value.items()]),
         "jsonl": _json_lines("scores", lambda r: r.value),
@@ -87,12 +121,21 @@ FORMATS: dict[str, dict[str, Format | Callable[[ModelInfo], Format] | None]] = {
         "audacity": Format("", _audacity_text),
         "raven": _raven,
     },
-    "embed": {"npz": None, "npy": None, "jsonl": _json_lines("embedding", lambda r: r.value.tolist())},
+    "caption": {
+        "table": _table(_caption_lines),
+        "csv": Whole(_caption_csv),
+        "jsonl": _json_lines("captions", lambda r: [dict(zip(_CAPTION_KEYS, w, strict=True)) for w in r.value]),
+    },
+    "embed": {
+        "npz": Whole(partial(_arrays, named=True)),
+        "npy": Whole(partial(_arrays, named=False)),
+        "jsonl": _json_lines("embedding", lambda r: r.value.tolist()),
+    },
 }
 EDITED_BY_HAND = ("audacity", "raven")
 
 
-def make_format(task: str, name: str, info: ModelInfo) -> Format | None:
+def make_format(task: str, name: str, info: ModelInfo) -> Format | Whole:
     if name not in FORMATS[task]:
         raise unknown(f"format for {task}", name, FORMATS[task])
     layout = FORMATS[task][name]

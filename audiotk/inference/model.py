@@ -10,13 +10,14 @@ import numpy as np
 
 from audiotk.audio.read import Audio, AudioStream, find_audio, is_path
 from audiotk.audio.windows import Windowing
+from audiotk.data.captions import caption_text
 from audiotk.data.clips import Event
 from audiotk.errors import AudioError, AudiotkError, unknown
 from audiotk.inference.events import EventFinder, stitch
 from audiotk.inference.pipeline import Heard, listen
 from audiotk.inference.runtime import Runtime
 
-Task = Literal["tag", "detect", "embed"]
+Task = Literal["tag", "detect", "embed", "caption"]
 _OVERLAP_SECONDS = 2.0
 
 
@@ -30,15 +31,21 @@ class FileResult:
     error: str | None = None
 
 
+class Caption(str):
+    """A caption. A long recording's is its windows' captions in order, and `windows` gives them with times."""
+
+    windows: list[Event]
+
+
 class _Job(NamedTuple):
-    output: str
+    outputs: list[str]
     reduce: Callable[["_Recording"], Any]
 
 
 class _Recording(NamedTuple):
-    """`windows` pairs each with the job's output. Once they have all gone by, `stream` knows the length."""
+    """Once the windows have all gone by, `stream` knows the length."""
 
-    windows: Iterator[tuple[Heard, np.ndarray]]
+    windows: Iterator[Heard]
     stream: AudioStream
 
 
@@ -62,9 +69,25 @@ class Model:
         """The clip embedding; for a long recording, the mean over its windows."""
         return self._one(audio, sample_rate, self._job("embed"))
 
+    def caption(self, audio: Audio, sample_rate: int | None = None) -> Caption:
+        windows = self._one(audio, sample_rate, self._job("caption"))
+        caption = Caption("; ".join(window.label for window in windows))
+        caption.windows = windows
+        return caption
+
+    def n_best(self, audio: Audio, sample_rate: int | None = None) -> list[list[tuple[str, float]]]:
+        """For each window, captions and their scores, best first. The model's search needs `n_best` above 1."""
+
+        def ranked(window: Heard) -> list[tuple[str, float]]:
+            pairs = zip(window.outputs["n_best_tokens"], window.outputs["n_best_scores"].tolist(), strict=True)
+            return [(self._text(tokens), score) for tokens, score in pairs if np.isfinite(score)]
+
+        job = _Job(["n_best_tokens", "n_best_scores"], lambda recording: list(map(ranked, recording.windows)))
+        return self._one(audio, sample_rate, job)
+
     def frame_scores(self, audio: Audio, sample_rate: int | None = None) -> np.ndarray:
         """[frames, classes]. Frame i starts at `i * info.frame_step` seconds."""
-        job = _Job("frame_scores", lambda recording: np.concatenate(list(self._timeline(recording))))
+        job = _Job(["frame_scores"], lambda recording: np.concatenate(list(self._timeline(recording))))
         return self._one(audio, sample_rate, job)
 
     def scan(self, paths: Any, task: Task = "tag", **options: Any) -> Iterator[FileResult]:
@@ -87,25 +110,27 @@ class Model:
         return value
 
     def _recordings(self, sources: Iterable[Audio], source_rate: int | None, job: _Job) -> Iterator[_Recording]:
-        if job.output not in self.runtime.outputs:
+        if job.outputs[0] not in self.runtime.outputs:
             raise AudiotkError(
-                f"This {self.info.task} model has no {job.output.replace('_', ' ')}; "
+                f"This {self.info.task} model has no {job.outputs[0].replace('_', ' ')}; "
                 f"its outputs are {', '.join(self.runtime.outputs)}."
             )
         rate = self.info.sample_rate
         size = round(self.info.clip_seconds * rate)
         windowing = Windowing(size, min(round(_OVERLAP_SECONDS * rate), size // 4), self.info.frame_hop)
+        if self.info.task == "captioning":
+            windowing = Windowing(size, 0, 1, shortest=0.5)
         streams, again = itertools.tee(AudioStream(source, rate, source_rate) for source in sources)
         return (
-            _Recording(((window, window.outputs[job.output]) for window in heard), next(again))
-            for heard in listen(self.runtime, map(windowing.cut, streams), [job.output])
+            _Recording(heard, next(again)) for heard in listen(self.runtime, map(windowing.cut, streams), job.outputs)
         )
 
     def _job(self, task: str, **options: Any) -> _Job:
         jobs: dict[str, Callable[..., _Job]] = {
             "tag": self._tag_job,
             "detect": self._detect_job,
-            "embed": lambda: _Job("embedding", _mean),
+            "caption": lambda: _Job(["tokens", "caption_score"], self._captions),
+            "embed": lambda: _Job(["embedding"], _mean),
         }
         if task not in jobs:
             raise unknown("task", task, jobs)
@@ -114,12 +139,12 @@ class Model:
     def _tag_job(self, *, top: int | None = None) -> _Job:
         if top is not None and top < 1:
             raise AudiotkError(f"`top` must be at least 1, not {top}.")
-        return _Job("clip_scores", partial(self._best_scores, top=top))
+        return _Job(["clip_scores"], partial(self._best_scores, top=top))
 
     def _best_scores(self, recording: _Recording, top: int | None) -> dict[str, float]:
         best = np.zeros(len(self.labels), np.float32)
-        for _, scores in recording.windows:
-            np.maximum(best, scores, out=best)
+        for window in recording.windows:
+            np.maximum(best, window.outputs["clip_scores"], out=best)
         order = np.argsort(-best, kind="stable")[:top]
         return dict(zip((self.labels[index] for index in order), best[order].tolist(), strict=True))
 
@@ -135,14 +160,24 @@ class Model:
                 finder.add(piece)
             return finder.events(self.info.frame_step, recording.stream.seconds)
 
-        return _Job("frame_scores", events)
+        return _Job(["frame_scores"], events)
+
+    def _text(self, tokens: np.ndarray) -> str:
+        return caption_text(tokens.tolist(), self.info.vocabulary or ())
+
+    def _captions(self, recording: _Recording) -> list[Event]:
+        rate = self.info.sample_rate
+        return [
+            Event(w.start / rate, w.end / rate, self._text(w.outputs["tokens"]), float(w.outputs["caption_score"]))
+            for w in recording.windows
+        ]
 
     def _timeline(self, recording: _Recording) -> Iterator[np.ndarray]:
-        return stitch((window.start // self.info.frame_hop, scores) for window, scores in recording.windows)
+        return stitch((w.start // self.info.frame_hop, w.outputs["frame_scores"]) for w in recording.windows)
 
 
 def _mean(recording: _Recording) -> np.ndarray:
-    total, count = np.float64(0), 0
-    for _, embedding in recording.windows:
-        total, count = total + embedding, count + 1
+    total, count = np.zeros(1), 0
+    for window in recording.windows:
+        total, count = total + window.outputs["embedding"], count + 1
     return np.asarray(total / count, np.float32)

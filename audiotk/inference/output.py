@@ -9,12 +9,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from audiotk.audio.read import SUFFIXES, find_audio, is_path
 from audiotk.errors import AudiotkError
 from audiotk.files import StrPath, digest, exclusive, replacing, set_aside
-from audiotk.inference.formats import EDITED_BY_HAND, FORMATS, make_format
+from audiotk.inference.formats import EDITED_BY_HAND, FORMATS, Whole, make_format
 from audiotk.inference.journal import Journal
 from audiotk.inference.model import FileResult, Model, Task
 
@@ -104,17 +102,15 @@ def _resumable(
 @contextmanager
 def _sink(model: Model, files: list[str], task: Task, format: str, out: Path | None, resumed: bool) -> Iterator[Sink]:
     layout = make_format(task, format, model.info)
-    if layout is None:
-        kept: list[FileResult] = []
-        if out is None:
+    if isinstance(layout, Whole):
+        if out is None and task == "embed":
             raise AudiotkError(f"The format {format} needs `out`.")
+        kept: list[FileResult] = []
         yield kept.append
-        matrix = np.array([result.value for result in kept], np.float32)
-        with replacing(out) as partial, partial.open("wb") as file:
-            if format == "npy":
-                np.save(file, matrix)
-            else:
-                np.savez(file, files=np.array([result.file for result in kept]), embeddings=matrix)
+        if out is None:
+            sys.stdout.write(layout.content(kept).decode())
+        else:
+            out.write_bytes(layout.content(kept))
         return
     if format == "audacity" and (len(files) > 1 or (out is not None and out.is_dir())):
         if out is None:

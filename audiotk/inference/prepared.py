@@ -28,11 +28,11 @@ def without_padding_masks(path: Path) -> bytes:
         if any(entry.key == PADDING_MARK for entry in node.metadata_props):
             node.op_type = "Identity"
             node.input[:] = [node.input[1]]
-    prune(model.graph)
+    _prune(model.graph)
     return model.SerializeToString()
 
 
-def prune(graph: Any) -> None:
+def _prune(graph: Any) -> None:
     """Remove the nodes that no output needs."""
     needed = {output.name for output in graph.output}
     for index in reversed(range(len(graph.node))):

@@ -17,6 +17,7 @@ class AudioModel(nn.Module, ABC):
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         self.encoder = require(encoder, Encoder)
+        self.labels: list[str] = []
         self.clip_seconds = 10.0
         """The window over long recordings. Training sets it to its clips' length."""
         self.about = ""

@@ -5,9 +5,10 @@ One rule holds for all: a clip's result depends neither on its padding nor on th
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
+import torch
 from torch import Tensor, nn
 
 from audiotk.registry import Component
@@ -111,8 +112,28 @@ class Decoder(Component, nn.Module, ABC):
     def step(self, tokens: Tensor, state: State, memory: State) -> tuple[Tensor, State]:
         """The last tokens [B] to the next one's log-probabilities [B, vocabulary], and the new state."""
 
+    def force(self, tokens: Tensor, state: State, memory: State, own: Sequence[bool]) -> Tensor:
+        """Log-probabilities [B, L, vocabulary] after each of `tokens` [B, L]. Override it only to be faster.
+
+        At a step where `own` is True, which the first never is, the decoder's last choice is fed instead.
+        """
+        outputs: list[Tensor] = []
+        for given, use_own in zip(tokens.unbind(1), own, strict=True):
+            output, state = self.step(outputs[-1].argmax(1) if use_own else given, state, memory)
+            outputs.append(output)
+        return torch.stack(outputs, 1)
+
+    def attention(self, state: State, memory: State) -> Tensor | None:
+        """The weights [B, T] of the step that gave `state`, if the decoder has any."""
+        return None
+
 
 class Search(Component, nn.Module, ABC):
+    """Batched tensor code with no parameters. `audiotk.models.control.loop` makes its loop exportable."""
+
+    def build(self, vocabulary: Sequence[str]) -> None:
+        """The model calls this once. Token 0 is `<sos>`, and 1 is `<eos>`."""
+
     @abstractmethod
     def forward(self, decoder: Decoder, memory: State, state: State) -> tuple[Tensor, Tensor]:
         """Captions [B, n, steps], best first and padded with `<eos>`, and their scores [B, n]."""

@@ -61,11 +61,11 @@ class BiRnn(nn.Module):
     def _as_onnx_operator(self, x: Tensor, lengths: Tensor) -> Tensor:
         """ONNX's own RNNs take lengths. The exporter's translation is slower and freezes the time axis."""
         gru, hidden = isinstance(self.ahead, nn.GRU), self.ahead.hidden_size
-        order = (1, 0, 2) if gru else (0, 3, 1, 2)  # ONNX's order of the gates
+        gates = (1, 0, 2) if gru else (0, 3, 1, 2)  # ONNX's order
+        rows = torch.tensor([gate * hidden + unit for gate in gates for unit in range(hidden)])
 
         def both(name: str) -> Tensor:
-            gates = [getattr(half, f"{name}_l0").split(hidden) for half in (self.ahead, self.back)]
-            return torch.stack([torch.cat([half[index] for index in order]) for half in gates])
+            return torch.stack([getattr(half, f"{name}_l0") for half in (self.ahead, self.back)]).index_select(1, rows)
 
         bias = torch.cat([both("bias_ih"), both("bias_hh")], 1)
         output = torch.onnx.ops.symbolic(

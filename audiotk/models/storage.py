@@ -15,12 +15,15 @@ from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath, replacing
 from audiotk.inference.info import ModelInfo
 from audiotk.models.base import AudioModel
+from audiotk.models.captioner import Captioner
 from audiotk.models.tagger import Tagger
 
 
 def assemble(task: str, components: Mapping[str, Any], names: Sequence[str], *, pretrained: bool) -> AudioModel:
-    """A model from specs by kind, and its labels."""
+    """A model from specs by kind, and its labels or vocabulary."""
     parts = {kind: registry.build(kind, spec, pretrained=pretrained) for kind, spec in components.items()}
+    if task == "captioning":
+        return Captioner(parts["encoder"], parts["decoder"], names, parts["search"])
     return Tagger(parts["encoder"], parts["head"] if "head" in parts else parts["aggregator"], names)
 
 

@@ -28,6 +28,8 @@ _CHECKS: dict[str, list[_Check]] = {
     "encoder": _MODEL,
     "head": _MODEL,
     "aggregator": [*_MODEL, models.extremes],
+    "decoder": [*_MODEL, models.forcing],
+    "search": [models.shapes, models.padding, models.batch, models.save_load, models.onnx],
     "pretrained": [models.shapes, models.padding, models.batch, models.onnx],
     "dataset": [datasets.clips, datasets.repeatable, datasets.audio],
     "augmentation": [

@@ -8,7 +8,9 @@ from torch.nn import functional
 
 from audiotk import registry
 from audiotk.models.base import AudioModel
-from audiotk.models.interfaces import Aggregator, Encoder
+from audiotk.models.captioner import Captioner
+from audiotk.models.control import loop
+from audiotk.models.interfaces import Aggregator, Decoder, Encoder, Search, State
 from audiotk.models.padding import masked_mean, zero_padding
 from audiotk.models.tagger import Tagger
 
@@ -44,6 +46,35 @@ class _Mean(Aggregator):
         return masked_mean(scores, mask)
 
 
+class _Counter(Decoder):
+    """A state that depends on the clip and on every token so far."""
+
+    def build(self, width: int, vocabulary: int) -> None:
+        self.embedding, self.output = nn.Embedding(vocabulary, width), nn.Linear(width, vocabulary)
+
+    def prepare(self, features: Tensor, mask: Tensor) -> tuple[State, State]:
+        summary = masked_mean(features, mask)
+        return (summary * 3,), (summary,)
+
+    def step(self, tokens: Tensor, state: State, memory: State) -> tuple[Tensor, State]:
+        hidden = (state[0] + memory[0] + self.embedding(tokens)).sin()
+        return (self.output(hidden) * 2).log_softmax(1), (hidden,)
+
+
+class _ThreeSteps(Search):
+    """Three greedy steps inside the loop that real searches use."""
+
+    def forward(self, decoder: Decoder, memory: State, state: State) -> tuple[Tensor, Tensor]:
+        def body(step: Tensor, tokens: Tensor, score: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+            log_probabilities, after = decoder.step(tokens, state, memory)
+            expect([part.shape[1:] for part in after] == [part.shape[1:] for part in state], "the state changes shape")
+            return step + 1, log_probabilities.argmax(1), score + log_probabilities.amax(1), *after
+
+        score = memory[0].new_zeros(memory[0].shape[0], dtype=torch.float32)
+        _, tokens, score, *_ = loop(lambda step, *_: step < 3, body, torch.tensor(0), score.long(), score, *state)
+        return tokens[:, None, None], score[:, None]
+
+
 def host(kind: str, spec: registry.Spec) -> AudioModel:
     """In evaluation mode, with weights far enough from their start that every frame scores differently."""
     component = registry.build(kind, spec, pretrained=False)
@@ -51,7 +82,13 @@ def host(kind: str, spec: registry.Spec) -> AudioModel:
         if not component.is_local():
             raise SkipTest("its weights are not on this machine")
         return component.model().eval()
-    model = Tagger(component, _Mean(), LABELS) if kind == "encoder" else Tagger(_Strips(), component, LABELS)
+    model: AudioModel
+    if kind == "decoder":
+        model = Captioner(_Strips(), component, LABELS, _ThreeSteps())
+    elif kind == "search":
+        model = Captioner(_Strips(), _Counter(), LABELS, component)
+    else:
+        model = Tagger(component, _Mean(), LABELS) if kind == "encoder" else Tagger(_Strips(), component, LABELS)
     with torch.no_grad():
         for name, parameter in model.named_parameters():
             if not name.startswith("encoder."):

@@ -7,9 +7,12 @@ import torch
 from torch import Tensor
 
 from audiotk import registry
+from audiotk.data.captions import EOS
 from audiotk.export.graph import trace
-from audiotk.export.verify import probe_audio, verify
+from audiotk.export.verify import difference_between, probe_audio, verify
 from audiotk.models.base import AudioModel
+from audiotk.models.captioner import Captioner
+from audiotk.models.interfaces import Decoder
 from audiotk.testing.hosts import LABELS, expect, host
 
 _TOLERANCE = 2e-4
@@ -28,7 +31,7 @@ def _expect_same(alone: dict[str, Tensor], together: dict[str, Tensor], row: int
     for name, wanted in alone.items():
         got = together[name][row, : wanted.shape[1]] if name == "frame_scores" else together[name][row]
         expect(got.shape == wanted[0].shape, f"{cause} changes the shape of {name}")
-        difference = float((got - wanted[0]).abs().max() / wanted.abs().max().clamp(min=1))
+        difference = difference_between(wanted[0].numpy(), got.numpy())
         expect(difference <= _TOLERANCE, f"{cause} changes {name} by {difference:.2g}")
 
 
@@ -59,6 +62,23 @@ def shapes(kind: str, spec: registry.Spec) -> None:
         if name in outputs:
             expect(outputs[name].shape == shape, f"{name} are {tuple(outputs[name].shape)}, not {shape}")
             expect(((outputs[name] >= 0) & (outputs[name] <= 1 + 1e-6)).all(), f"{name} are not between 0 and 1")
+
+    if "tokens" in outputs:
+        tokens = outputs["tokens"]
+        expect(tokens.dim() == 2 and len(tokens) == 2 and tokens.dtype == torch.long, "captions are not [B, n, steps]")
+        ended = (tokens == EOS).cummax(1).values
+        expect((tokens[ended] == EOS).all(), "captions are not padded with <eos>")
+
+
+def forcing(kind: str, spec: registry.Spec) -> None:
+    """`force` gives what `step` gives, and those are log-probabilities."""
+    model = host(kind, spec)
+    assert isinstance(model, Captioner)
+    memory, state = model.decoder.prepare(torch.randn(2, 5, model.encoder.width), torch.ones(2, 5, dtype=torch.bool))
+    arguments = model.encode_captions(["a b c", "c a"])[0], state, memory, [False, False, True, False]
+    stepped = Decoder.force(model.decoder, *arguments)
+    expect(stepped.logsumexp(2).abs().max() < _TOLERANCE, "a step's outputs are not log-probabilities")
+    expect(torch.allclose(model.decoder.force(*arguments), stepped, atol=_TOLERANCE), "`force` differs from `step`")
 
 
 def padding(kind: str, spec: registry.Spec) -> None:

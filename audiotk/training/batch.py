@@ -71,6 +71,8 @@ class Augmentation(Component, ABC):
     stage: Stage
     changes_labels = False
     """Whether it changes what is heard when: the targets or the events."""
+    keeps_captions = True
+    """False if it adds sounds or changes their order."""
 
     @abstractmethod
     def __call__(self, batch: Batch) -> Batch: ...

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from audiotk import registry
+from audiotk.data.captions import caption_words
 from audiotk.data.clips import Clip, Dataset, class_names
 from audiotk.data.manifest import read_clips
 from audiotk.data.splits import Splits, audit, make_splits
@@ -18,11 +19,12 @@ from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath
 from audiotk.inference.runtime import Device
 from audiotk.models.base import AudioModel, require
+from audiotk.models.captioner import Captioner
 from audiotk.models.interfaces import SpectrogramEncoder
 from audiotk.models.runtime import torch_device
-from audiotk.models.tagger import Tagger
 from audiotk.options import validate
 from audiotk.training.batch import Augmentation
+from audiotk.training.captioning import CaptioningObjective
 from audiotk.training.examples import Examples, Memory, require_readable
 from audiotk.training.hardware import keep_freed_memory, mixed_precision
 from audiotk.training.loop import History, Trainer
@@ -90,13 +92,13 @@ def prepare_trainer(
     memory: Memory,
 ) -> Trainer:
     """Read the clips, and fit the model's scaler and window length to them."""
-    assert isinstance(model, Tagger)
     keep_freed_memory()
     encoder, labels = model.encoder, model.labels
     built = [a if isinstance(a, Augmentation) else registry.build("augmentation", a) for a in augmentations]
     precision = mixed_precision(next(model.parameters()).device) if settings.precision == "auto" else None
     route = Route(encoder, built, precision)
-    splits = _usable(splits, labels)
+    captioning = isinstance(model, Captioner)
+    splits = _captioned(splits, built) if captioning else _labelled(splits, labels)
     stage = route.last_fixed_stage()
     training = Examples(splits.train, encoder, stage, labels, memory)
     validation = Examples(splits.validation, encoder, Route(encoder).last_fixed_stage(), labels, memory)
@@ -107,10 +109,19 @@ def prepare_trainer(
     seconds = training.lengths * training.step
     # The longest clip, unless it is an outlier; and long enough for windows to overlap by whole frames.
     model.clip_seconds = round(float(max(min(seconds.max(), 2 * np.median(seconds)), 8 * encoder.frame_step)), 4)
-    return Trainer(TaggingObjective(model, route, settings), training, validation, seed)
+    objective = (CaptioningObjective if captioning else TaggingObjective)(model, route, settings)
+    return Trainer(objective, training, validation, seed)
 
 
-def _usable(splits: Splits, labels: list[str]) -> Splits:
+def _captioned(splits: Splits, augmentations: list[Augmentation]) -> Splits:
+    if bare := [clip.name for clip in splits.train + splits.validation if not any(map(caption_words, clip.captions))]:
+        raise AudiotkError(f"These clips have no caption, in a column such as `caption`:{listing(bare)}")
+    if unfit := [type(augmentation).__name__ for augmentation in augmentations if not augmentation.keeps_captions]:
+        raise AudiotkError(f"After {' or '.join(unfit)} a clip's caption would no longer be true. Remove it.")
+    return splits
+
+
+def _labelled(splits: Splits, labels: list[str]) -> Splits:
     if strangers := sorted(set(class_names(splits.train + splits.validation)) - set(labels)):
         raise AudiotkError(f"The clips have labels that the model lacks:{listing(strangers)}")
     train, validation = ([c for c in side if c.labels is not None] for side in (splits.train, splits.validation))

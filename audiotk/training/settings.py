@@ -41,3 +41,6 @@ class TrainSettings(Settings):
     """`both` adds a frame loss for clips with time-stamped labels; `finest` gives those that alone."""
     softmax_weight: NonNegativeFloat = 0
     """The weight of a cross-entropy across classes, for data whose classes exclude each other."""
+
+    teacher_forcing: Annotated[float, Field(ge=0, le=1)] = 0.98
+    """The chance, at each step, that a decoder is fed the true last word and not its own."""

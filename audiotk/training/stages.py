@@ -1,14 +1,20 @@
 """Taking a batch through an encoder stage by stage, with augmentations in between."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import torch
 
 from audiotk.errors import AudiotkError
+from audiotk.models.base import AudioModel
 from audiotk.models.interfaces import Encoder, SpectrogramEncoder
+from audiotk.models.runtime import evaluating
 from audiotk.training.batch import STAGES, Augmentation, Batch, Stage
+
+if TYPE_CHECKING:
+    from audiotk.training.examples import Examples
 
 log = logging.getLogger("audiotk")
 
@@ -76,3 +82,10 @@ class Route:
             values = encoder.standardise(values, lengths)
         step, power = seconds_per_step(encoder, stage), power_at(encoder, stage)
         return replace(batch, stage=stage, values=values, lengths=lengths, step=step, power=power)
+
+
+def feature_batches(model: AudioModel, examples: "Examples") -> Iterator[tuple[list[int], Batch]]:
+    """Every clip's features in fp32. Until the loop over them ends, the model is in evaluation mode."""
+    with evaluating(model):
+        for indices, batch in examples.in_order_of_length():
+            yield indices, Route(model.encoder).advance(batch)

@@ -1,7 +1,5 @@
 """The losses and validation of a tagger."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,12 +8,11 @@ from torch.nn import functional
 from audiotk.errors import AudiotkError
 from audiotk.metrics.tags import TagResults
 from audiotk.models.padding import masked_mean
-from audiotk.models.runtime import evaluating
 from audiotk.models.tagger import Tagger
 from audiotk.training.batch import Batch
 from audiotk.training.examples import Examples
 from audiotk.training.objective import Objective
-from audiotk.training.stages import Route
+from audiotk.training.stages import feature_batches
 
 _EPSILON = 1e-7
 
@@ -27,15 +24,6 @@ def binary_cross_entropy(scores: Tensor, targets: Tensor) -> Tensor:
 
 def _mean_where(losses: Tensor, chosen: Tensor) -> Tensor:
     return torch.where(chosen, losses, 0).sum() / chosen.sum().clamp(min=1)
-
-
-def predictions(model: Tagger, examples: Examples) -> Iterator[tuple[list[int], Batch, dict[str, Tensor]]]:
-    """Batches of features with the model's outputs, in fp32 and evaluation mode."""
-    for indices, batch in examples.in_order_of_length():
-        with evaluating(model):
-            batch = Route(model.encoder).advance(batch)
-            outputs = model.from_features(batch.values, batch.mask())
-        yield indices, batch, outputs
 
 
 class TaggingObjective(Objective):
@@ -65,7 +53,8 @@ class TaggingObjective(Objective):
 
     def validate(self, examples: Examples) -> dict[str, float]:
         scores, loss = np.zeros(examples.targets.shape, np.float32), 0.0
-        for indices, batch, outputs in predictions(self.model, examples):
+        for indices, batch in feature_batches(self.model, examples):
+            outputs = self.model.from_features(batch.values, batch.mask())
             scores[indices] = outputs["clip_scores"].cpu().numpy()
             loss += self.supervised_loss(batch, outputs).item() * len(indices) / len(examples)
         return {"loss": loss, **TagResults(scores, examples.targets).point_values()}

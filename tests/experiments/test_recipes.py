@@ -38,6 +38,7 @@ def test_paths_start_from_the_file_that_holds_them_or_from_here_in_an_override(t
         "name": "manifest",
         "path": str(tmp_path / "sub/lists/clips.csv"),
         "audio": str(tmp_path / "sounds"),
+        "skip_missing": False,
     }
     assert (recipe.train.lr, recipe.train.epochs) == (5e-4, 2)
 

@@ -18,7 +18,7 @@ class Mix(Augmentation):
     which suits detection, and so keeps the two within 12 dB of each other.
     """
 
-    changes_labels = True
+    changes_labels, keeps_captions = True, False
 
     def __init__(
         self,

@@ -17,7 +17,7 @@ class Shift(Augmentation):
     With `stretch`, frames also go by faster or slower, by up to that share.
     """
 
-    changes_labels = True
+    changes_labels, keeps_captions = True, False
 
     def __init__(
         self,

@@ -35,7 +35,8 @@ class Scene:
 class Synthetic(Dataset):
     """Beeps, chirps, hisses, hums and sirens over noise. A fifth of the clips are the test split.
 
-    A clip holds from one to `sounds` different sounds in a row. With `timed`, its labels have times.
+    A clip holds from one to `sounds` different sounds in a row, which its caption lists. With `timed`, its
+    labels have times.
     """
 
     def __init__(
@@ -67,5 +68,6 @@ class Synthetic(Dataset):
             audio=Scene(self.seconds, tuple(events), (self.seed, index)),
             labels=tuple(labels),
             events=tuple(events) if self.timed else None,
+            captions=(", then ".join(f"a {label}" for label in labels).capitalize() + ".",),
             split="test" if index >= 0.8 * self.count else "train",
         )

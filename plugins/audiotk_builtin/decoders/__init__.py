@@ -1,0 +1,1 @@
+"""Frame features to the next word."""

@@ -1,0 +1,65 @@
+"""The encoder of Listen-Attend-Tell (Labbé and Pellegrini, 2021)."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+import torch
+from pydantic import Field, NonNegativeInt, PositiveInt
+from torch import Tensor, nn
+
+from audiotk import SpectrogramEncoder
+from audiotk.models.layers import BiRnn, Dropout
+from audiotk.models.logmel import MelSpectrogram, decibels, mel_filters
+from audiotk.models.scaler import BandScaler
+
+
+class PyramidalBiLstm(SpectrogramEncoder):
+    """Bidirectional LSTMs, of which each of the `levels` after the first joins pairs of frames.
+
+    The paper feeds it raw decibels. With `scale`, each band is standardised first, which learns faster.
+    """
+
+    spectrum_power = 1
+
+    def __init__(
+        self,
+        *,
+        sample_rate: PositiveInt = 32000,
+        n_fft: Annotated[int, Field(ge=16, multiple_of=2)] = 1024,
+        hop: PositiveInt = 512,
+        bands: PositiveInt = 64,
+        hidden: PositiveInt = 128,
+        levels: NonNegativeInt = 2,
+        dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1,
+        scale: bool = False,
+    ) -> None:
+        super().__init__()
+        self.sample_rate, self.spectrum_hop = sample_rate, hop
+        self.width, self.frame_hop = 2 * hidden, hop * 2**levels
+        window = torch.hann_window(n_fft)
+        filters = mel_filters(sample_rate, n_fft, bands, 0, sample_rate / 2, "htk", unit_area=False)
+        self.mel = MelSpectrogram(window / window.norm(), hop, filters, power=1, min_frames=2**levels)
+        self.scaler = BandScaler(bands, mean=-15, deviation=10) if scale else None
+        self.dropout = Dropout(dropout)
+        self.rnns = nn.ModuleList(BiRnn(nn.LSTM, inputs, hidden) for inputs in [bands, *[4 * hidden] * levels])
+
+    def spectrum(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        return self.mel(waveform, lengths)
+
+    def log_mel(self, spectrum: Tensor) -> Tensor:
+        return decibels(spectrum, floor=1e-10)  # 10·log10 of a magnitude, as the authors have it
+
+    def fit_scaler(self, spectra: Iterable[Tensor]) -> None:
+        if self.scaler is not None:
+            self.scaler.fit(map(self.log_mel, spectra))
+
+    def standardise(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
+        return self.log_mel(spectrum) if self.scaler is None else self.scaler(self.log_mel(spectrum))
+
+    def trunk(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        for level, rnn in enumerate(self.rnns):
+            if level:
+                pairs = x.shape[1] // 2
+                x, lengths = x.narrow(1, 0, 2 * pairs).reshape(x.shape[0], pairs, 2 * self.width), lengths // 2
+            x = rnn(self.dropout(x), lengths)
+        return x, lengths

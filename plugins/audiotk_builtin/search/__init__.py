@@ -1,0 +1,1 @@
+"""Choosing a caption, one decoder step at a time."""

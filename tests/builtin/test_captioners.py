@@ -1,0 +1,150 @@
+import itertools
+import re
+
+import numpy as np
+import pytest
+import torch
+
+import audiotk
+from audiotk.data.captions import EOS, SOS
+from audiotk_builtin.encoders.panns_weights import load_panns
+from support import golden, golden_clip, needs_shared, stand_in
+
+TWELVE = ["<sos>", "<eos>", *"abcdefghij"]
+AS_THE_AUTHORS = {"min_length": 0, "allow_special": True}
+THEIR_NAMES = {
+    r"encoder\.lstm\.": "encoder.pblstm0.blstm.",
+    r"encoder\.pblstm(\d)\.blstm\.(\w+)_reverse": r"encoder.rnns.\1.back.\2",
+    r"encoder\.pblstm(\d)\.blstm": r"encoder.rnns.\1.ahead",
+    r"encoder\.(key|value)_network|fc_(key|value)": r"decoder.\1\2s",
+    r"decoder\.lstm1": "decoder.first",
+    r"decoder\.lstm2": "decoder.second",
+    "query_network": "query",
+    "character_prob": "output",
+}
+
+
+def renamed(weights):
+    for theirs, ours in THEIR_NAMES.items():
+        weights = {re.sub(theirs, ours, key): value for key, value in weights.items()}
+    return weights
+
+
+def captioner(encoder, vocabulary=TWELVE, **options):
+    return audiotk.Captioner(
+        audiotk.create("encoder", encoder, **options), audiotk.create("decoder", "attention_lstm"), vocabulary
+    ).eval()
+
+
+def words(tokens):
+    return list(itertools.takewhile(lambda token: token not in (EOS, -1), tokens.tolist()))
+
+
+def search(model, prepared, name="beam", **options):
+    model.swap_search(audiotk.create("search", name, **options))
+    return model.search(model.decoder, *prepared)
+
+
+@pytest.fixture(autouse=True)
+def no_gradients():
+    with torch.no_grad():
+        yield
+
+
+def test_published_parameter_counts():
+    vocabulary = [f"w{number}" for number in range(4365)]
+    lat = captioner("pyramidal_bilstm", vocabulary)
+    assert len(lat.vocabulary) == 4368 and sum(p.numel() for p in lat.parameters()) == 2_887_632
+    tell = captioner("cnn14_att", vocabulary, pretrained=False)
+    tell.encoder.freeze()
+    assert sum(p.numel() for p in tell.parameters() if p.requires_grad) == 1_603_536
+    assert sum(p.numel() for p in tell.parameters()) == 81_277_328
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["lat", "cnn_tell"])
+def test_matches_the_authors_code(name, tmp_path):
+    weights, expected = renamed(stand_in(name)), golden(name)
+    waveform = torch.from_numpy(golden_clip(32000))[None]
+    lengths = torch.tensor([waveform.shape[1]])
+    if name == "lat":
+        model = captioner("pyramidal_bilstm")
+        model.load_state_dict(weights)
+        log_mel = model.encoder.log_mel(model.encoder.spectrum(waveform, lengths)[0])
+        np.testing.assert_allclose(log_mel[0], expected["log_mel"], atol=0.01)
+    else:
+        model = captioner("cnn14_att", pretrained=False)
+        torch.save({k.removeprefix("encoder."): v for k, v in weights.items() if k[0] == "e"}, tmp_path / "w.pth")
+        load_panns(model.encoder, tmp_path / "w.pth", encoder_only=True)
+        model.decoder.load_state_dict({k.removeprefix("decoder."): v for k, v in weights.items() if k[0] == "d"})
+    features, _ = model.encoder(waveform, lengths)
+    memory, state = model.decoder.prepare(features, torch.ones(features.shape[:2], dtype=torch.bool))
+    found = {"features": features, "keys": memory[0], "values": memory[1]}
+    for key in found.keys() & set(expected):
+        np.testing.assert_allclose(found[key][0], expected[key], atol=2e-4, rtol=1e-4)
+    forced = model.decoder.force(torch.from_numpy(expected["forced_tokens"][None, :-1]), state, memory, [False] * 9)
+    np.testing.assert_allclose(forced[0], torch.from_numpy(expected["forced_logits"]).log_softmax(1), atol=2e-3)
+    assert words(search(model, (memory, state), "greedy", **AS_THE_AUTHORS)[0][0, 0]) == words(expected["greedy"])
+
+
+@needs_shared
+@pytest.mark.parametrize("width", [1, 3, 10])
+def test_the_batched_beam_matches_the_authors(width):
+    model, expected = captioner("pyramidal_bilstm"), golden("search")
+    weights = {k.removeprefix("decoder."): v for k, v in stand_in("cnn_tell").items() if k.startswith("decoder.")}
+    weights = {
+        k.removeprefix("decoder."): v for k, v in renamed({f"decoder.{k}": v for k, v in weights.items()}).items()
+    }
+    model.decoder.load_state_dict(model.decoder.state_dict() | weights)
+    (_, _, padding), state = model.decoder.prepare(torch.zeros(11, 6, 256), torch.ones(11, 6, dtype=torch.bool))
+    memory = torch.from_numpy(expected["keys"]), torch.from_numpy(expected["values"]), padding
+    captions, _ = search(model, (memory, state), width=width, **AS_THE_AUTHORS)
+    assert [words(caption[0]) for caption in captions] == [words(row) for row in expected[f"beam_{width}"]]
+
+
+@pytest.fixture
+def tiny():
+    """A decoder of three words with strong opinions, and the memories of six clips."""
+    torch.manual_seed(1)
+    model = captioner("pyramidal_bilstm", ["a", "b", "c"], hidden=4)
+    for parameter in model.decoder.parameters():
+        parameter.mul_(6)
+    return model, model.decoder.prepare(torch.randn(6, 5, 8), torch.ones(6, 5, dtype=torch.bool))
+
+
+def test_a_beam_of_one_and_greedy_take_the_likeliest_word_at_each_step(tiny):
+    model, (memory, state) = tiny
+    plain = model.decoder.force(torch.full((6, 30), SOS), state, memory, [False] + [True] * 29).argmax(2)
+    for options in ({"name": "greedy"}, {"width": 1}):
+        captions, _ = search(model, (memory, state), **options, **AS_THE_AUTHORS)
+        assert [words(caption[0]) for caption in captions] == [words(row) for row in plain]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"length_penalty": 1.5}, {"min_length": 3}, {"no_repeat": 1}, {"no_repeat": 2, "min_length": 4}]
+)
+def test_a_wide_beam_equals_exhaustive_search(tiny, options):
+    model, (memory, state) = tiny
+    scored, size = [], options.get("no_repeat", 9)
+    for length in range(options.get("min_length", 1), 5):
+        for caption in itertools.product([3, 4, 5], repeat=length):
+            runs = [caption[i : i + size] for i in range(length - size + 1)]
+            if len(set(runs)) == len(runs):
+                targets = [*caption, EOS][:4]  # at the limit, a caption is closed at no cost
+                inputs = torch.tensor([SOS, *targets[:-1]]).expand(6, -1)
+                steps = model.decoder.force(inputs, state, memory, [False] * len(targets))[
+                    :, range(len(targets)), targets
+                ]
+                scored.append((list(caption), steps.sum(1) / (len(targets) + 1) ** options.get("length_penalty", 0)))
+    captions, scores = search(model, (memory, state), width=130, max_length=4, n_best=3, **options)
+    for clip in range(6):
+        best = sorted(scored, key=lambda pair: -pair[1][clip])[:3]
+        assert [words(caption) for caption in captions[clip]] == [caption for caption, _ in best]
+        assert scores[clip].tolist() == pytest.approx([score[clip].item() for _, score in best], abs=1e-4)
+
+
+def test_by_default_no_special_token_and_no_empty_caption(tiny):
+    model, prepared = tiny
+    model.decoder.output.bias[:3] += 100
+    captions, _ = search(model, prepared)
+    assert all(words(caption[0]) and min(words(caption[0])) > 2 for caption in captions)
