@@ -4,6 +4,7 @@ from .data.clips import AudioFile as AudioFile
 from .data.clips import Clip as Clip
 from .data.clips import Dataset as Dataset
 from .data.clips import Event as Event
+from .data.writing import synthesise as synthesise
 from .errors import AudioError as AudioError
 from .errors import AudiotkError as AudiotkError
 from .experiments.runner import run as run

@@ -28,6 +28,8 @@ KINDS = {
     "pretrained": ("audiotk.pretrained", "audiotk.models.pretrained:Pretrained"),
 }
 
+_THIS_PROGRAM = "this program"
+
 Spec = str | Mapping[str, Any]
 """A bare name, or `{"name": ..., option: value, ...}`."""
 
@@ -126,8 +128,13 @@ def register(kind: str, name: str, component: type) -> None:
     """Name a component for this process only, as in a notebook. Packages use entry points."""
     if taken := [entry for entry in entries(kind) if entry.name == name]:
         raise AudiotkError(f"The {kind} name {name!r} is taken by {taken[0].plugin}.")
-    _offer(plugin_manager(), "this program", kind, name, component)
+    _offer(plugin_manager(), _THIS_PROGRAM, kind, name, component)
     _all_entries.cache_clear()
+
+
+def has_local_components() -> bool:
+    """Whether `register` has named components that other processes would not find."""
+    return plugin_manager().has_plugin(_THIS_PROGRAM)
 
 
 def entries(kind: str) -> list[Entry]:

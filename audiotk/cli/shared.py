@@ -8,6 +8,7 @@ import click
 device_option = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to compute."
 )
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 weights_option = click.option("--weights", metavar="FILE", help="A local copy of a pretrained name's checkpoint.")
 overrides_argument = click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
 

@@ -1,24 +1,33 @@
 """Commands that make models."""
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import audiotk
-from audiotk.cli.shared import device_option, overrides_argument, print_metrics, weights_option
+from audiotk.cli.shared import device_option, overrides_argument, print_metrics, scheduler_option, weights_option
+from audiotk.errors import AudiotkError, listing, printable
 
 if TYPE_CHECKING:
     from audiotk.experiments.runner import RunResult
 
-dry_run_option = click.option("--dry-run", is_flag=True, help="List the cells, and do nothing.")
+
+def _running(function: Any) -> Any:
+    options = [
+        click.option("--dry-run", is_flag=True, help="List the cells and which are done, and do nothing."),
+        device_option,
+        click.option("--workers", type=click.IntRange(1), help="Processes for the cells.  [default: one a core]"),
+        scheduler_option,
+    ]
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), function)
 
 
 @click.command()
 @click.argument("recipe")
 @overrides_argument
 @click.option("--out", metavar="DIR", help="The run folder.  [default: runs/RECIPE]")
-@dry_run_option
-@device_option
+@_running
 def run(recipe: str, overrides: tuple[str, ...], **options: Any) -> None:
     """Run a recipe: a file, or a name from `audiotk list recipe`.
 
@@ -31,8 +40,7 @@ def run(recipe: str, overrides: tuple[str, ...], **options: Any) -> None:
 @click.argument("data")
 @overrides_argument
 @click.option("--out", metavar="DIR", required=True, help="The run folder.")
-@dry_run_option
-@device_option
+@_running
 def train(data: str, overrides: tuple[str, ...], **options: Any) -> None:
     """Train on a manifest, or on a folder of class folders."""
     _print_result(audiotk.train(data, overrides, **options), options["dry_run"])
@@ -41,7 +49,7 @@ def train(data: str, overrides: tuple[str, ...], **options: Any) -> None:
 def _print_result(result: "RunResult", dry_run: bool) -> None:
     if dry_run:
         for cell in result.cells:
-            click.echo(f"{cell.key}  {cell.state:7}  {cell.title}")
+            click.echo(f"{cell.key}  {cell.state:7}  {printable(cell.title)}")
         return
     if result.tables:
         click.echo(result.tables, nl=False)
@@ -50,6 +58,8 @@ def _print_result(result: "RunResult", dry_run: bool) -> None:
     click.echo(f"\nReport: {result.folder / 'report.html'}")
     if result.next_steps:
         click.echo(f"\n{result.next_steps}")
+    if failed := [f"{cell.title}: {result.failures[cell.key]}" for cell in result.cells if cell.state == "failed"]:
+        raise AudiotkError(f"{len(failed)} cells failed. The same command tries them again.{listing(failed)}")
 
 
 @click.command()
@@ -63,3 +73,18 @@ def export(model: str, out: str, **options: Any) -> None:
     for name, value in audiotk.export_onnx(model, out, **options).items():
         click.echo(f"{name.replace('_', ' ')}: {value:.3g}")
     click.echo(f"Wrote {out}")
+
+
+@click.command()
+@click.argument("out")
+@overrides_argument
+@click.option("--events", metavar="PATH", help="Class folders or a manifest.  [default: built-in sounds]")
+@click.option("--backgrounds", metavar="PATH", help="A folder of recordings.  [default: built-in noise]")
+def synth(out: str, overrides: tuple[str, ...], **sources: Any) -> None:
+    """Write soundscapes and their labels into the new folder OUT.
+
+    The keys are the options of the `soundscapes` dataset, such as train=300 test=100 polyphony=[0,3] pitch=0.
+    """
+    from audiotk.experiments.reading import parse_overrides
+
+    click.echo(f"Wrote {audiotk.synthesise(out, **sources | parse_overrides(overrides))}")

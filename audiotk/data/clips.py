@@ -66,6 +66,29 @@ class Clip:
     split: Split | None = None
     fold: str | None = None
     group: str | None = None
+    seconds: float | None = None
+    """The clip's length, where that is known without reading it."""
+    event_seconds: float | None = None
+    """The length of its longest event, before the clip was cut out of a longer mixture."""
+
+
+def merged_spans(events: Iterable[Event]) -> list[tuple[float, float]]:
+    """The stretches that at least one of the events covers."""
+    spans: list[tuple[float, float]] = []
+    for onset, offset, *_ in sorted(events):
+        if spans and onset <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(offset, spans[-1][1])
+        else:
+            spans.append((onset, offset))
+    return spans
+
+
+def event_density(clip: Clip, label: str | None = None) -> float:
+    """The share of a clip that a class, or any class, is heard in (eq. 2). NaN where that is not known."""
+    if clip.events is None or not clip.seconds:
+        return float("nan")
+    spans = merged_spans(event for event in clip.events if label in (None, event.label))
+    return sum(offset - onset for onset, offset in spans) / clip.seconds
 
 
 def class_names(clips: Iterable[Clip]) -> list[str]:

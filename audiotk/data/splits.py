@@ -5,9 +5,11 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from audiotk.data.clips import Clip, class_names
-from audiotk.errors import AudiotkError, listing
+from audiotk.errors import listing
+from audiotk.files import digest
 
 log = logging.getLogger("audiotk")
 FEW_CLIPS = 5
@@ -19,10 +21,20 @@ class Splits:
     validation: list[Clip]
     test: list[Clip]
 
-    @property
-    def held_out(self) -> list[Clip]:
-        """The clips that a run reports on."""
-        return self.test or self.validation
+    def sides(self) -> dict[str, list[Clip]]:
+        return {"train": self.train, "validation": self.validation, "test": self.test}
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """For each side, a digest of its audio and of all that is said about it."""
+        return {
+            side: digest([(clip.audio.fingerprint(), clip.labels, clip.events, clip.captions) for clip in clips])
+            for side, clips in self.sides().items()
+        }
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return class_names(self.train + self.validation + self.test)
 
 
 def fold_names(clips: Sequence[Clip]) -> list[str]:
@@ -41,9 +53,7 @@ def make_splits(clips: Sequence[Clip], validation: float, fold: str | None = Non
         elif fold is None or clip.split != "test":  # a test clip never trains, even under cross-validation
             sides[clip.split or "train"].append(clip)
     if validation and not sides["validation"]:
-        sides["train"], sides["validation"] = _hold_out(sides["train"], validation)
-    if not sides["train"]:
-        raise AudiotkError("No clip is left to train on: check the `split` and `fold` columns.")
+        sides["train"], sides["validation"] = hold_out(sides["train"], validation)
     return Splits(**sides)
 
 
@@ -67,7 +77,7 @@ def _recordings(clips: Sequence[Clip]) -> list[list[int]]:
     return list(members.values())
 
 
-def _hold_out(clips: list[Clip], share: float) -> tuple[list[Clip], list[Clip]]:
+def hold_out(clips: list[Clip], share: float) -> tuple[list[Clip], list[Clip]]:
     """Whole recordings, rarest class first, while that brings each class nearer its share."""
     strata = [[] if c.labels is None and not c.captions else list(c.labels or [""]) for c in clips]
     total = Counter(label for labels in strata for label in labels)
@@ -89,7 +99,7 @@ def _hold_out(clips: list[Clip], share: float) -> tuple[list[Clip], list[Clip]]:
 
 def audit(splits: Splits) -> list[str]:
     """Log and return what would make a training or its scores misleading."""
-    sides = {name: clips for name, clips in vars(splits).items() if clips}
+    sides = {name: clips for name, clips in splits.sides().items() if clips}
     everything = [(side, clip) for side, clips in sides.items() for clip in clips]
     labels = class_names(clip for _, clip in everything)
     counts = {side: Counter(x for clip in clips for x in clip.labels or ()) for side, clips in sides.items()}

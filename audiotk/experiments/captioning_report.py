@@ -1,25 +1,18 @@
 """The metrics, caption files and page of a captioning run, with its folds pooled."""
 
-import json
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 import torch
 
-from audiotk import registry
-from audiotk.data.captions import caption_text
 from audiotk.data.clips import Clip
 from audiotk.data.tables import format_rows
-from audiotk.experiments.cells import Cell, fingerprint, identity
+from audiotk.experiments.cells import Cell
+from audiotk.experiments.evaluation import stored_captions
 from audiotk.experiments.execution import Workshop
 from audiotk.experiments.page import EXAMPLE_SECONDS, Block, Outcome, Page, audio_of, image_of, learning_curves, summary
-from audiotk.files import digest, write_json
 from audiotk.inference.plots import draw_spectrogram, drawing, short
 from audiotk.metrics.captions import CaptionResults
 from audiotk.models.captioner import Captioner
 from audiotk.models.padding import frame_mask
-from audiotk.training.stages import feature_batches
 
 NAMES = {
     **{f"bleu_{n}": f"BLEU-{n}" for n in range(1, 5)},
@@ -29,13 +22,13 @@ NAMES = {
 
 def report_captioning(page: Page, cells: list[Cell], shop: Workshop) -> Outcome:
     recipe = cells[0].recipe
-    page.blocks.append(learning_curves([shop.history(cell) for cell in cells]))
+    page.blocks += learning_curves([shop.history(cell) for cell in cells])
     clips = [clip for cell in cells for clip in cell.held_out]
     scored = [index for index, clip in enumerate(clips) if clip.captions]
     if not clips:
         return Outcome({})
     searches = {"": recipe.model.search, **recipe.evaluate.searches}
-    said = {name: [c for cell in cells for c in _captions(cell, spec, shop)] for name, spec in searches.items()}
+    said = {name: stored_captions(cells, spec, shop) for name, spec in searches.items()}
     unscored = [index for index, clip in enumerate(clips) if not clip.captions]
     files = {
         name: format_rows([["file_name", "caption_predicted"], *([clips[i].name, said[""][i]] for i in chosen)])
@@ -65,21 +58,6 @@ def report_captioning(page: Page, cells: list[Cell], shop: Workshop) -> Outcome:
     page.blocks.append(Block("Clips", "Held-out clips, and where the decoder attended for each word."))
     page.blocks += [_example(model.cpu(), clip, caption) for clip, caption in examples]
     return Outcome(metrics, files, [Block(text=recipe.evaluate.note, table=table)] if table else [])
-
-
-def _captions(cell: Cell, search: Any, shop: Workshop) -> list[str]:
-    clips = cell.held_out
-    path: Path = shop.folder(cell) / "tests" / f"{digest([fingerprint(clips), identity('search', search)])}.json"
-    if not path.exists():
-        model = shop.model(cell)
-        assert isinstance(model, Captioner)
-        model.swap_search(registry.build("search", search))
-        captions = [""] * len(clips)
-        for indices, batch in feature_batches(model, shop.examples(model, clips)):
-            for index, tokens in zip(indices, model.from_features(batch.values, batch.mask())["tokens"], strict=True):
-                captions[index] = caption_text(tokens.tolist(), model.vocabulary)
-        write_json(path, captions)
-    return json.loads(path.read_bytes())
 
 
 def _example(model: Captioner, clip: Clip, caption: str) -> Block:

@@ -1,7 +1,6 @@
-"""A recipe as cells: trainings named by a hash of their settings and data."""
+"""Recipes joined to their data as cells: trainings named by a hash of their settings and data."""
 
 import inspect
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from audiotk import registry
 from audiotk.data.captions import build_vocabulary
-from audiotk.data.clips import Clip, class_names
+from audiotk.data.clips import Clip
 from audiotk.data.splits import Splits, fold_names, make_splits
 from audiotk.errors import AudiotkError, unknown
 from audiotk.experiments.schema import Recipe
@@ -17,16 +16,21 @@ from audiotk.files import digest, file_digest
 from audiotk.options import checked_options
 
 
-@dataclass
+@dataclass(eq=False)
 class Cell:
+    """One training and one way of testing it. Cells with the same `key` share the training."""
+
     recipe: Recipe
+    labels: dict[str, str]
+    """Its place in a sweep."""
     fold: str | None
     splits: Splits | None
     """None in a dry run whose data is not at hand."""
+    test_splits: Splits | None
 
     @property
     def title(self) -> str:
-        parts = [spec["name"] for spec in self.recipe.model.components().values()]
+        parts = [spec.get("name", "a saved model") for spec in self.recipe.model.components().values()]
         return " ".join([*parts, f"seed={self.recipe.seed}", *([f"fold={self.fold}"] if self.fold else [])])
 
     @cached_property
@@ -35,35 +39,45 @@ class Cell:
         assert self.splits is not None
         if self.recipe.task == "captioning":
             return build_vocabulary(caption for clip in self.splits.train for caption in clip.captions)
-        return class_names(clip for side in vars(self.splits).values() for clip in side)
+        return self.splits.labels
 
     @cached_property
     def key(self) -> str:
         """Changes with anything that changes the trained weights, and with nothing else."""
         recipe, splits = self.recipe, self.splits
+        model = {kind: identity(kind, spec) for kind, spec in recipe.model.components().items() if kind != "search"}
+        if "pretrained" in model:
+            return digest(model)[:12]
         data = (
-            [fingerprint(splits.train), fingerprint(splits.validation), self.names]
+            [splits.fingerprints["train"], splits.fingerprints["validation"], self.names]
             if splits
             else [recipe.data, self.fold]
         )
-        model = {kind: identity(kind, spec) for kind, spec in recipe.model.components().items() if kind != "search"}
         augmentations = [identity("augmentation", spec) for spec in recipe.train.augmentations]
         train = recipe.train.model_dump(mode="json") | {"augmentations": augmentations}
         return digest([recipe.task, data, model, train, recipe.seed, recipe.about])[:12]
 
     @property
+    def side(self) -> str:
+        """The split that the cell is evaluated on."""
+        return self.recipe.evaluate.split or ("test" if self.test_splits and self.test_splits.test else "validation")
+
+    @cached_property
     def held_out(self) -> list[Clip]:
-        """The clips that the cell is evaluated on. A tagger has no use for unlabelled ones."""
-        clips = self.splits.held_out if self.splits else []
+        """A tagger has no use for unlabelled clips."""
+        clips = self.test_splits.sides()[self.side] if self.test_splits else []
         return [clip for clip in clips if clip.labels is not None or self.recipe.task == "captioning"]
 
-
-def fingerprint(clips: Iterable[Clip]) -> str:
-    return digest([(clip.audio.fingerprint(), clip.labels, clip.events, clip.captions) for clip in clips])
+    @property
+    def test_fingerprint(self) -> str:
+        assert self.test_splits is not None
+        return self.test_splits.fingerprints[self.side]
 
 
 def identity(kind: str, spec: Any) -> dict[str, Any]:
     """A resolved spec, with files standing for their content. So does a plugin's source: its author edits it."""
+    if "name" not in spec:  # a saved model
+        return {"file": file_digest(Path(spec["path"]))}
     entry = registry.find(kind, spec["name"])
     component = entry.load()
     options = checked_options(component, {key: value for key, value in spec.items() if key != "name"}, kind)
@@ -74,21 +88,45 @@ def identity(kind: str, spec: Any) -> dict[str, Any]:
     return spec | files
 
 
-def expand(recipe: Recipe, *, dry_run: bool) -> list[Cell]:
-    """One cell for each fold, or a single one. A dry run downloads nothing."""
-    dataset = registry.build("dataset", recipe.data)
-    clips = dataset.clips() if dataset.is_local() or not dry_run else None
-    available = list(dataset.folds) if clips is None else fold_names(clips)
-    folds: list[str | None] = [None]
-    if isinstance(recipe.folds, list):
-        folds = [str(fold) for fold in recipe.folds] or folds
+class Planner:
+    """Makes cells, reading each different dataset once. A dry run downloads nothing."""
+
+    def __init__(self, *, dry_run: bool) -> None:
+        self.dry_run = dry_run
+        self._clips: dict[str, list[Clip] | None] = {}
+        self._splits: dict[str, Splits | None] = {}
+
+    def cells(self, recipe: Recipe, labels: dict[str, str]) -> list[Cell]:
+        """One for each fold, or a single one."""
+        test_data = recipe.evaluate.data or recipe.data
+        data = test_data if recipe.model.pretrained else recipe.data
+        return [
+            Cell(recipe, labels, fold, self._split(data, recipe, fold), self._split(test_data, recipe, fold))
+            for fold in self._folds(data, recipe)
+        ]
+
+    def _read(self, data: Any) -> list[Clip] | None:
+        if (key := digest(data)) not in self._clips:
+            dataset = registry.build("dataset", data)
+            self._clips[key] = dataset.clips() if dataset.is_local() or not self.dry_run else None
+        return self._clips[key]
+
+    def _folds(self, data: Any, recipe: Recipe) -> list[str | None]:
+        clips = self._read(data)
+        available = list(registry.build("dataset", data).folds) if clips is None else fold_names(clips)
+        if isinstance(recipe.folds, bool):
+            return list(available) if recipe.folds and len(available) > 1 else [None]
         for fold in recipe.folds if clips is not None else ():
             if str(fold) not in available:
                 raise unknown("fold", str(fold), available)
-    elif recipe.folds and len(available) > 1:
-        folds = list(available)
-    if clips is not None and recipe.task == "captioning" and not any(clip.captions for clip in clips):
-        raise AudiotkError("No clip has a caption. A manifest needs `caption`, or `caption_1`, `caption_2` and so on.")
-    if clips is not None and recipe.task == "tagging" and not class_names(clips):
-        raise AudiotkError("No clip has a label. A manifest needs a `label` or `labels` column.")
-    return [Cell(recipe, fold, make_splits(clips, recipe.train.validation, fold) if clips else None) for fold in folds]
+        return [str(fold) for fold in recipe.folds] or [None]
+
+    def _split(self, data: Any, recipe: Recipe, fold: str | None) -> Splits | None:
+        if (key := digest([data, recipe.train.validation, fold])) not in self._splits:
+            clips = self._read(data)
+            if clips is not None and recipe.task == "captioning" and not any(clip.captions for clip in clips):
+                raise AudiotkError("No clip has a caption. A manifest needs `caption`, or `caption_1` and so on.")
+            if clips is not None and recipe.task == "tagging" and not any(clip.labels for clip in clips):
+                raise AudiotkError("No clip has a label. A manifest needs a `label` or `labels` column.")
+            self._splits[key] = None if clips is None else make_splits(clips, recipe.train.validation, fold)
+        return self._splits[key]

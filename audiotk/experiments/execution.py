@@ -12,13 +12,15 @@ from audiotk.experiments.cells import Cell, identity
 from audiotk.experiments.reading import dump_yaml
 from audiotk.files import digest, write_json, write_text
 from audiotk.inference.runtime import Device
+from audiotk.memory import Memory
 from audiotk.models.base import AudioModel
 from audiotk.models.captioner import Captioner
 from audiotk.models.runtime import torch_device
 from audiotk.models.storage import assemble, load_model, save_model
-from audiotk.training.examples import Examples, Memory, require_readable
+from audiotk.training.examples import Examples, require_readable
 from audiotk.training.fit import fit_splits
 from audiotk.training.loop import History
+from audiotk.training.settings import Mask
 from audiotk.training.stages import Route
 
 WEIGHTS = "model.safetensors"
@@ -28,7 +30,7 @@ class Workshop:
     """A run folder, with the device and the memory that its cells share."""
 
     def __init__(self, run: Path, device: Device) -> None:
-        self.run, self.device, self.memory = run, device, Memory()
+        self.run, self.device, self.memory = run, device, Memory[torch.Tensor]()
 
     def folder(self, cell: Cell) -> Path:
         return self.run / "cells" / cell.key
@@ -39,6 +41,11 @@ class Workshop:
     def train(self, cell: Cell) -> None:
         assert cell.splits is not None
         folder, recipe = self.folder(cell), cell.recipe
+        if (source := recipe.model.components().get("pretrained")) is not None:
+            write_json(folder / "history.json", [])
+            ready = registry.build("pretrained", source).model() if "name" in source else load_model(source["path"])
+            save_model(ready, folder / WEIGHTS)
+            return
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
             model = assemble(recipe.task, recipe.model.components(), cell.names, pretrained=True)
@@ -66,8 +73,10 @@ class Workshop:
     def model(self, cell: Cell) -> AudioModel:
         return load_model(self.folder(cell) / WEIGHTS).to(torch_device(self.device))
 
-    def examples(self, model: AudioModel, clips: Sequence[Clip]) -> Examples:
-        examples = Examples(clips, model.encoder, Route(model.encoder).last_fixed_stage(), model.labels, self.memory)
+    def examples(self, model: AudioModel, clips: Sequence[Clip], mask: Mask = "none") -> Examples:
+        examples = Examples(
+            clips, model.encoder, Route(model.encoder, mask=mask).last_fixed_stage(), model.labels, self.memory
+        )
         require_readable(examples)
         return examples
 

@@ -13,7 +13,7 @@ from audiotk.models.storage import load_model
 
 log = logging.getLogger("audiotk")
 MODEL_FILES = ("model.onnx", "model.safetensors")
-RESULT_FILES = ("recipe.yaml", "metrics.json", "report.html", "predictions.csv", "submission.csv")
+RESULT_FILES = ("recipe.yaml", "metrics.json", "report.html", "predictions.csv", "submission.csv", "results")
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def claimed(run: Path) -> Iterator[None]:
                 raise AudiotkError(f"{run} is not a run folder, and its {name} would be replaced. Choose another.")
     (run / "cells").mkdir(parents=True, exist_ok=True)
     with exclusive(run / ".lock", f"Another run is using {run}. Wait for it, or choose another folder."):
-        for leftover in [*run.glob(".partial-*"), *run.glob("cells/**/.partial-*")]:
+        for leftover in [*run.glob(".partial-*"), *run.glob("results/.partial-*")]:
             leftover.unlink()
         yield
 

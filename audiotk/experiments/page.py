@@ -41,11 +41,12 @@ class Block:
     image: str = ""
     table: Sequence[Sequence[object]] = ()
     """The first row is the header."""
-    code: str = ""
+    folded: bool = False
+    """Whether the table is hidden until asked for."""
 
     def markdown(self) -> str:
         """The heading, table and text, in columns that also line up in a terminal."""
-        rows = [[re.sub(r"[\\|*_`<\[]", r"\\\g<0>", printable(str(cell))) for cell in row] for row in self.table]
+        rows = [[re.sub(r"[\\|*`\[]|\b_|_\b|<(?! )", r"\\\g<0>", printable(str(cell))) for cell in row] for row in self.table]
         widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
         rows[1:1] = [["-" * width for width in widths]] if rows else []
         table = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
@@ -58,7 +59,7 @@ class Page:
     summary: str = ""
     headline: list[tuple[str, str, str]] = field(default_factory=list)
     """Name, value and interval."""
-    notes: Sequence[str] = ()
+    notes: list[str] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
 
     def add_headline(self, metrics: dict[str, float], names: dict[str, str], number: str = "{:.1%}") -> None:
@@ -91,13 +92,14 @@ def summary(cells: list[Cell], clips: int) -> str:
     source = registry.summary(registry.find("dataset", recipe.data["name"]))[0]
     if len(cells) > 1:
         scored = f"{clips} clips in {len(cells)} folds, each scored by the model that did not train on it"
-    elif splits.test:
-        scored = f"{clips} test clips, after training on {len(splits.train)}"
+    elif recipe.model.pretrained:
+        scored = f"{clips} {cells[0].side} clips"
     else:
-        chose = "" if recipe.train.select == "last" else "; they also chose the epoch, which flatters the scores"
-        scored = f"{clips} validation clips, after training on {len(splits.train)}{chose}"
+        chose = cells[0].side == "validation" and recipe.train.select != "last"
+        scored = f"{clips} {cells[0].side} clips, after training on {len(splits.train)}"
+        scored += "; they also chose the epoch, which flatters the scores" * chose
     level = "95% bootstrap intervals" if recipe.evaluate.interval == "bootstrap" else "90% subsample intervals"
-    parts = " + ".join(spec["name"] for spec in recipe.model.components().values())
+    parts = " + ".join(spec.get("name", "A saved model") for spec in recipe.model.components().values())
     origin = "" if recipe.data["name"] == "manifest" else f" Data: {source}"
     return f"{parts}. Scores on {scored}, with {level}.{origin}"
 
@@ -106,25 +108,35 @@ def percent(value: float) -> str:
     return f"{value:.1%}" if np.isfinite(value) else "–"
 
 
-def _data_uri(kind: str, content: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def svg_of(figure: Figure) -> str:
+    """SVG, so that the viewer's fonts draw labels in any script."""
+    content = io.StringIO()
+    figure.savefig(content, format="svg", metadata={"Date": None, "Creator": None})
+    return content.getvalue()
+
+
+def svg_uri(svg: str) -> str:
+    return _data_uri("image/svg+xml", svg.encode())
 
 
 def image_of(figure: Figure) -> str:
-    """SVG, so that the browser's fonts draw labels in any script."""
-    content = io.BytesIO()
-    figure.savefig(content, format="svg", metadata={"Date": None, "Creator": None})
-    return _data_uri("image/svg+xml", content)
+    return svg_uri(svg_of(figure))
 
 
 def audio_of(clip: Clip) -> str:
     samples = clip.audio.load(_PLAYBACK_RATE)[: EXAMPLE_SECONDS * _PLAYBACK_RATE]
     content = io.BytesIO()
     soundfile.write(content, samples / max(np.abs(samples).max(), 1), _PLAYBACK_RATE, format="MP3")
-    return _data_uri("audio/mpeg", content)
+    return _data_uri("audio/mpeg", content.getvalue())
 
 
-def learning_curves(histories: Sequence[History]) -> Block:
+def learning_curves(histories: Sequence[History]) -> list[Block]:
+    if not histories[0]:  # a pretrained model
+        return []
     panels = [["train_loss", "loss"], [key for key in METRIC_NAMES if key != "f1_micro"]]
     names = {"train_loss": "Training loss", "loss": "Validation loss", **METRIC_NAMES}
     panels = [keys for panel in panels if (keys := [key for key in panel if key in histories[0][-1]])]
@@ -144,4 +156,4 @@ def learning_curves(histories: Sequence[History]) -> Block:
             axes.set(xlabel="Epoch")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         kept = ", ".join(str(figures["epoch"]) for history in histories for figures in history if "kept" in figures)
-        return Block("Learning curves", f"Epoch kept: {kept}.", image=image_of(figure))
+        return [Block("Learning curves", f"Epoch kept: {kept}.", image=image_of(figure))]

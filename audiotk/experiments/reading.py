@@ -2,6 +2,7 @@
 
 import copy
 import io
+import os
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
@@ -109,7 +110,7 @@ def _put(mapping: dict[str, Any], key: str, value: Any) -> None:
 
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     if isinstance(overrides, Mapping):
-        return dict(overrides)
+        return {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in overrides.items()}
     parsed = {}
     for override in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, text = override.partition("=")

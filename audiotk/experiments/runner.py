@@ -1,40 +1,36 @@
 """Running a recipe."""
 
-import logging
+import os
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from audiotk.data.splits import audit
+from audiotk.errors import AudiotkError
 from audiotk.experiments import folder
 from audiotk.experiments.captioning_report import report_captioning
-from audiotk.experiments.cells import Cell, expand
+from audiotk.experiments.cells import Cell, Planner
 from audiotk.experiments.execution import Workshop
-from audiotk.experiments.page import Page
-from audiotk.experiments.reading import (
-    Overrides,
-    dump_yaml,
-    find_recipe,
-    overridden,
-    parse_overrides,
-    read_recipe,
-    shipped_recipes,
-)
-from audiotk.experiments.schema import resolve_recipe
+from audiotk.experiments.page import Outcome, Page
+from audiotk.experiments.reading import Overrides, dump_yaml, find_recipe, parse_overrides, read_recipe, shipped_recipes
+from audiotk.experiments.scheduling import complete
+from audiotk.experiments.study_report import report_study
+from audiotk.experiments.sweeps import Part, expand
 from audiotk.experiments.tagging_report import report_tagging
 from audiotk.files import StrPath, write_json, write_text
 from audiotk.inference.runtime import Device
 from audiotk.metrics.captions import report_missing
 from audiotk.models.runtime import torch_device
 
-log = logging.getLogger("audiotk")
+_Plan = list[tuple[Part, list[Cell]]]
 
 
 class CellStatus(NamedTuple):
     key: str
     state: str
-    """`done`, `to do`, or in a dry run `no data`."""
+    """`done`, `to do`, `failed`, or in a dry run `no data`."""
     title: str
 
 
@@ -42,11 +38,14 @@ class CellStatus(NamedTuple):
 class RunResult:
     folder: Path
     cells: list[CellStatus]
+    """One for each different training."""
     metrics: dict[str, float] = field(default_factory=dict)
     """What `metrics.json` holds."""
     tables: str = ""
     """The recipe's tables, as Markdown."""
     next_steps: str = ""
+    failures: dict[str, str] = field(default_factory=dict)
+    """Why each failed cell of a study failed, by key. In any other run, a failure is raised."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -59,49 +58,82 @@ def run(
     out: StrPath | None = None,
     dry_run: bool = False,
     device: Device = "auto",
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> RunResult:
-    """Run a recipe file, a shipped recipe by name, or a mapping. Work that `out` already holds is not redone."""
+    """Run a recipe file, a shipped recipe by name, or a mapping. Work that `out` already holds is not redone.
+
+    Cells run on `workers` local processes (by default one for each core), or on the Dask cluster at `scheduler`.
+    """
     if isinstance(recipe, Mapping):
         name, settings = "recipe", dict(recipe)
     else:
         path = find_recipe(recipe)
         name, settings = path.stem, read_recipe(path)
-    resolved = resolve_recipe(overridden(settings, parse_overrides(overrides)), f"the recipe {name}")
-    out = Path("runs", name) if out is None else Path(out)
-    shop = Workshop(out, device)
+    parts = expand(name, settings, parse_overrides(overrides))
+    is_study = "include" in settings or parts[0].is_study
+    shop, planner = Workshop(Path("runs", name) if out is None else Path(out), device), Planner(dry_run=dry_run)
+    if not dry_run and scheduler is None:
+        torch_device(device)
+    plan = [(part, [c for labels, point in part.points for c in planner.cells(point, labels)]) for part in parts]
     if dry_run:
-        return RunResult(out, _statuses(expand(resolved, dry_run=True), shop))
-    torch_device(device)
-    cells = expand(resolved, dry_run=False)
-    notes = list(dict.fromkeys(note for cell in cells if cell.splits for note in audit(cell.splits)))
-    if resolved.task == "captioning":
-        scored = sum(bool(clip.captions) for cell in cells for clip in cell.held_out)
-        notes += report_missing(scored, use_java=resolved.evaluate.java)
-    with folder.claimed(out):
-        for number, cell in enumerate(cells, 1):
-            if not shop.is_trained(cell):
-                log.info("Training %d of %d: %s", number, len(cells), cell.title)
-                shop.train(cell)
-        page = Page(resolved.title or name, "No clips were held out, so there are no scores.", notes=notes)
-        outcome = (report_captioning if resolved.task == "captioning" else report_tagging)(page, cells, shop)
-        folder.publish_model(shop.finished_model(cells[0]) if len(cells) == 1 else None, out)
-        files = {"recipe.yaml": dump_yaml(resolved.model_dump(mode="json")), "report.html": page.html()}
-        for file, text in (outcome.files | files).items():
-            write_text(out / file, text)
-        write_json(out / "metrics.json", outcome.metrics)
+        return RunResult(shop.run, _statuses(plan, shop, {}))
+    cells = [cell for _, own in plan for cell in own]
+    title = parts[0].title if len(parts) == 1 else str(settings.get("title") or name)
+    page = Page(title, notes=_forewarnings(cells, is_study))
+    with folder.claimed(shop.run):
+        errors = complete(cells, shop, workers, scheduler)
+        if errors and not is_study:
+            raise next(iter(errors.values()))
+        failures = {key: str(e) if isinstance(e, AudiotkError) else repr(e) for key, e in errors.items()}
+        statuses = _statuses(plan, shop, failures)
+        page.notes += [f"{cell.title} failed: {failures[cell.key]}" for cell in statuses if cell.key in failures]
+        outcome = report_study(page, plan, shop) if is_study else _report_single(page, cells, shop)
+        folder.publish_model(shop.finished_model(cells[0]) if len(cells) == 1 and not is_study else None, shop.run)
+        for file, text in (outcome.files | {"report.html": page.html()}).items():
+            write_text(shop.run / file, text)
+        write_json(shop.run / "metrics.json", outcome.metrics)
     tables = "\n".join(block.markdown() for block in outcome.tables)
-    next_steps = resolved.next_steps.replace("{out}", str(out)).strip()
-    return RunResult(out, _statuses(cells, shop), outcome.metrics, tables, next_steps)
+    next_steps = cells[0].recipe.next_steps.replace("{out}", str(shop.run)).strip() if cells else ""
+    return RunResult(shop.run, statuses, outcome.metrics, tables, next_steps, failures)
 
 
 def train(data: StrPath, overrides: Overrides = (), *, out: StrPath, **options: Any) -> RunResult:
     """`run` the default recipe on a manifest or a folder of class folders."""
     recipe = read_recipe(shipped_recipes()["default"])
-    return run(recipe, {"data.path": str(data), **parse_overrides(overrides)}, out=out, **options)
+    return run(recipe, {"data.path": os.fspath(data), **parse_overrides(overrides)}, out=out, **options)
 
 
-def _statuses(cells: list[Cell], shop: Workshop) -> list[CellStatus]:
-    def state(cell: Cell) -> str:
-        return "no data" if cell.splits is None else "done" if shop.is_trained(cell) else "to do"
+def _forewarnings(cells: list[Cell], is_study: bool) -> list[str]:
+    """What the user should know before any training starts; also logged."""
+    different = {id(cell.splits): cell.splits for cell in cells if cell.splits and not cell.recipe.model.pretrained}
+    notes = list(dict.fromkeys(note for splits in different.values() for note in audit(splits)))
+    if not is_study and cells[0].recipe.task == "captioning":
+        scored = sum(bool(clip.captions) for cell in cells for clip in cell.held_out)
+        notes += report_missing(scored, use_java=cells[0].recipe.evaluate.java)
+    return notes
 
-    return [CellStatus(cell.key, state(cell), cell.title) for cell in cells]
+
+def _report_single(page: Page, cells: list[Cell], shop: Workshop) -> Outcome:
+    recipe = cells[0].recipe
+    page.summary = "No clips were held out, so there are no scores."
+    outcome = (report_captioning if recipe.task == "captioning" else report_tagging)(page, cells, shop)
+    outcome.files["recipe.yaml"] = dump_yaml(recipe.model_dump(mode="json"))
+    return outcome
+
+
+def _statuses(plan: _Plan, shop: Workshop, failures: Mapping[str, str]) -> list[CellStatus]:
+    users: dict[str, list[tuple[Part, Cell]]] = defaultdict(list)
+    for part, cells in plan:
+        for cell in cells:
+            users[cell.key].append((part, cell))
+    statuses = []
+    for key, own in users.items():
+        part, cell = own[0]
+        state = "done" if shop.is_trained(cell) else "to do" if cell.splits else "no data"
+        title = cell.title
+        if part.is_study:  # with the labels that all of its tests in the first recipe to use it have in common
+            common = [f"{a}={x}" for a, x in cell.labels.items() if all(c.labels[a] == x for p, c in own if p is part)]
+            title += f" [{'; '.join(common)}]" * bool(common) + f" for {', '.join(dict.fromkeys(p.name for p, _ in own))}"
+        statuses.append(CellStatus(key, "failed" if key in failures else state, title))
+    return statuses

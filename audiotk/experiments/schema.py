@@ -1,16 +1,19 @@
 """What a recipe may say."""
 
+from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, model_validator
 
 from audiotk import registry
+from audiotk.errors import unknown
 from audiotk.metrics.intervals import Method
 from audiotk.models.captioner import DEFAULT_SEARCH
 from audiotk.options import Settings, validate
-from audiotk.training.settings import TrainSettings
+from audiotk.training.settings import Mask, TrainSettings
 
 Spec = str | dict[str, Any]
+EVENT_DURATION, CLIP_DURATION, CLASS = "event duration", "clip duration", "class"
 
 
 class ModelSettings(Settings):
@@ -19,13 +22,24 @@ class ModelSettings(Settings):
     head: Spec | None = None
     decoder: Spec | None = None
     search: Spec | None = None
+    pretrained: Spec | None = None
+    """A pretrained name, run folder or safetensors file, to evaluate as it is in place of a training."""
 
     def components(self) -> dict[str, Any]:
+        if self.pretrained is not None:
+            return {"pretrained": self.pretrained} | ({"search": self.search} if self.search else {})
         return {kind: spec for kind, spec in self if spec is not None}
 
 
 class EvaluateSettings(Settings):
     interval: Method = "bootstrap"
+    split: Literal["validation", "test"] | None = None
+    """By default the test split, or failing that the validation split."""
+    data: dict[str, Any] | None = None
+    """Changes to the dataset's options for testing; or, with another `name`, another dataset."""
+    mask: Mask = "none"
+    aggregator: Spec | None = None
+    """Pool this way at test time."""
     searches: dict[str, Spec] = Field(default_factory=dict)
     """Searches to compare in a table, by row name."""
     paper: dict[str, dict[str, float]] = Field(default_factory=dict)
@@ -65,12 +79,84 @@ class Recipe(Settings):
         return self
 
 
+def _saved_model(spec: Any) -> Path | None:
+    name = spec if isinstance(spec, str) else spec.get("path")
+    if name is None or name in registry.names("pretrained"):
+        return None
+    path = Path(getattr(name, "folder", ""), name).resolve()
+    path = path / "model.safetensors" if path.is_dir() else path
+    if not path.is_file():
+        raise unknown("pretrained name, run folder or safetensors file", name, registry.names("pretrained"))
+    return path
+
+
+class _Named(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class View(_Named):
+    """A table of one metric, or a figure of it, with axes of the sweep as its `rows` and `columns`."""
+
+    title: str = ""
+    note: str = ""
+    metric: str | None = None
+    rows: list[str] = Field(default_factory=list)
+    columns: str | None = None
+    where: dict[str, str] = Field(default_factory=dict)
+    paper: dict[str, Any] = Field(default_factory=dict)
+    """Published scores, nested by label."""
+    ranked: bool = False
+    figure: bool = False
+    dashed: Literal["train", "test"] | None = None
+    """Dash the lines where all of these clips have an event density below 1."""
+    response: dict[str, Spec] = Field(default_factory=dict)
+    """In place of results, plot these aggregators against event density."""
+    frame_scores: tuple[float, float] = (0, 1)
+
+
+class Claim(_Named):
+    """That `this` scores higher `than` another point; or, with `within`, that they are so many points apart at most."""
+
+    claim: str
+    where: dict[str, str] = Field(default_factory=dict)
+    this: dict[str, str]
+    than: dict[str, str]
+    within: PositiveFloat | None = None
+
+
+class Study(_Named):
+    """The keys of a recipe that stand above its points."""
+
+    sweep: dict[str, Any] = Field(default_factory=dict)
+    exclude: list[dict[str, str]] = Field(default_factory=list)
+    views: list[View] = Field(default_factory=list)
+    claims: list[Claim] = Field(default_factory=list)
+    bins: list[float] = Field(default=[0, 0.5, 1, 3, 5, 10], min_length=2)
+    """The edges, in seconds, of the `event duration` and `clip duration` axes."""
+
+    def check_axes(self, axes: dict[str, list[str]]) -> None:
+        """Before any training, not in the report."""
+        known = [*axes, EVENT_DURATION, CLIP_DURATION, CLASS]
+        named = [axis for view in self.views for axis in (*view.rows, *view.where, view.columns) if axis is not None]
+        named += [axis for claim in self.claims for axis in (*claim.where, *claim.this, *claim.than)]
+        for axis in named + [axis for rule in self.exclude for axis in rule]:
+            if axis not in known:
+                raise unknown("axis", axis, known)
+
+
 def resolve_recipe(settings: dict[str, Any], where: str) -> Recipe:
     """A checked recipe in which every component has all its options, and every path is absolute."""
     recipe = validate(Recipe, settings, where)
-    recipe.data = registry.resolve("dataset", recipe.data)
+    recipe.data = data = registry.resolve("dataset", recipe.data)
+    evaluate, model = recipe.evaluate, recipe.model
+    if evaluate.data:
+        same = evaluate.data.get("name", data["name"]) == data["name"]
+        evaluate.data = registry.resolve("dataset", data | evaluate.data if same else evaluate.data)
+    if evaluate.aggregator is not None:
+        evaluate.aggregator = registry.resolve("aggregator", evaluate.aggregator)
     for kind, spec in recipe.model.components().items():
-        setattr(recipe.model, kind, registry.resolve(kind, spec))
+        saved = _saved_model(spec) if kind == "pretrained" else None
+        setattr(model, kind, {"path": str(saved)} if saved else registry.resolve(kind, spec))
     recipe.train.augmentations = [registry.resolve("augmentation", spec) for spec in recipe.train.augmentations]
     recipe.evaluate.searches = {row: registry.resolve("search", s) for row, s in recipe.evaluate.searches.items()}
     return recipe

@@ -3,7 +3,8 @@
 import numpy as np
 
 from audiotk.data.clips import Clip
-from audiotk.experiments.cells import Cell, fingerprint
+from audiotk.experiments.cells import Cell
+from audiotk.experiments.evaluation import stored_tags
 from audiotk.experiments.execution import Workshop
 from audiotk.experiments.page import (
     EXAMPLE_SECONDS,
@@ -17,23 +18,21 @@ from audiotk.experiments.page import (
     percent,
     summary,
 )
-from audiotk.files import replacing
 from audiotk.inference.model import Model
 from audiotk.inference.plots import draw_spectrogram, drawing, legend, short
 from audiotk.metrics.tags import TagResults
 from audiotk.models.runtime import TorchRuntime
-from audiotk.training.stages import feature_batches
 
 _CONFUSION_CLASSES = 60
 
 
 def report_tagging(page: Page, cells: list[Cell], shop: Workshop) -> Outcome:
     first = cells[0]
-    page.blocks.append(learning_curves([shop.history(cell) for cell in cells]))
+    page.blocks += learning_curves([shop.history(cell) for cell in cells])
     if not first.held_out:
         return Outcome({})
-    folds = [_evaluate(cell, shop) for cell in cells]
-    pooled = TagResults(np.concatenate([f.scores for f in folds]), np.concatenate([f.truth for f in folds]))
+    folds = [stored_tags([cell], shop)[0] for cell in cells]
+    pooled, labels, _ = stored_tags(cells, shop)
     metrics = pooled.with_intervals(first.recipe.evaluate.interval)
     page.summary = summary(cells, len(pooled.scores))
     page.add_headline(metrics, METRIC_NAMES)
@@ -42,25 +41,11 @@ def report_tagging(page: Page, cells: list[Cell], shop: Workshop) -> Outcome:
         keys = [key for key in METRIC_NAMES if key in metrics]
         rows = [[c.fold, *(percent(v.get(key, np.nan)) for key in keys)] for c, v in zip(cells, values, strict=True)]
         page.blocks.append(Block("Folds", table=[["Fold", *(METRIC_NAMES[key] for key in keys)], *rows]))
-    page.blocks.append(_classes(pooled, first.names))
-    if 1 < len(first.names) <= _CONFUSION_CLASSES:
-        page.blocks.append(_confusion(pooled, first.names))
+    page.blocks.append(_classes(pooled, labels))
+    if 1 < len(labels) <= _CONFUSION_CLASSES:
+        page.blocks.append(_confusion(pooled, labels))
     page.blocks += _examples(Model(TorchRuntime(shop.model(first), shop.device)), first.held_out, folds[0])
     return Outcome(metrics)
-
-
-def _evaluate(cell: Cell, shop: Workshop) -> TagResults:
-    path = shop.folder(cell) / "tests" / f"{fingerprint(cell.held_out)}.npz"
-    if not path.exists():
-        model = shop.model(cell)
-        examples = shop.examples(model, cell.held_out)
-        scores = np.zeros(examples.targets.shape, np.float32)
-        for indices, batch in feature_batches(model, examples):
-            scores[indices] = model.from_features(batch.values, batch.mask())["clip_scores"].cpu().numpy()
-        with replacing(path) as partial:
-            np.savez(partial, scores=scores, truth=examples.targets)
-    with np.load(path) as stored:
-        return TagResults(stored["scores"], stored["truth"])
 
 
 def _classes(results: TagResults, labels: list[str]) -> Block:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from audiotk.data.clips import Event
+from audiotk.inference.info import ModelInfo
 
 
 def stitch(windows: Iterable[tuple[int, np.ndarray]]) -> Iterator[np.ndarray]:
@@ -70,3 +71,18 @@ class EventFinder:
                 if onset < offset:
                     found.append(Event(round(onset, 6), round(offset, 6), self.labels[index], score))
         return sorted(found)
+
+
+def event_finder(info: ModelInfo, thresholds: Sequence[float] | None = None) -> EventFinder:
+    """With the model's own thresholds and smoothing; failing those, 0.5 and none."""
+    labels = info.labels or []
+    return EventFinder(
+        labels, thresholds or info.thresholds or [0.5] * len(labels), info.smoothing or [1] * len(labels)
+    )
+
+
+def detect_events(scores: np.ndarray, info: ModelInfo) -> list[Event]:
+    """The events in one clip's frame scores."""
+    finder = event_finder(info)
+    finder.add(scores)
+    return finder.events(info.frame_step, len(scores) * info.frame_step)

@@ -13,7 +13,7 @@ from audiotk.audio.windows import Windowing
 from audiotk.data.captions import caption_text
 from audiotk.data.clips import Event
 from audiotk.errors import AudioError, AudiotkError, unknown
-from audiotk.inference.events import EventFinder, stitch
+from audiotk.inference.events import event_finder, stitch
 from audiotk.inference.pipeline import Heard, listen
 from audiotk.inference.runtime import Runtime
 
@@ -151,11 +151,10 @@ class Model:
     def _detect_job(self, *, threshold: float | None = None) -> _Job:
         if threshold is not None and not 0 < threshold <= 1:
             raise AudiotkError(f"`threshold` must be above 0 and at most 1, not {threshold}.")
-        classes = len(self.labels)
-        thresholds = [threshold] * classes if threshold else self.info.thresholds or [0.5] * classes
+        thresholds = [threshold] * len(self.labels) if threshold else None
 
         def events(recording: _Recording) -> list[Event]:
-            finder = EventFinder(self.labels, thresholds, self.info.smoothing or [1] * classes)
+            finder = event_finder(self.info, thresholds)
             for piece in self._timeline(recording):
                 finder.add(piece)
             return finder.events(self.info.frame_step, recording.stream.seconds)

@@ -81,7 +81,7 @@ def plot_events(file: str, events: Sequence[Event], seconds: float, path: Path) 
         figure.savefig(partial, format="png", dpi=110)
 
 
-def legend(axes: Axes, labels: Sequence[str]) -> None:
+def legend(axes: Axes, labels: Sequence[str], title: str = "") -> None:
     """Names the lines in order, beside the plot. Matplotlib's own would drop labels that start with `_`."""
     box = axes.legend(
         axes.lines[: len(labels)],
@@ -89,6 +89,7 @@ def legend(axes: Axes, labels: Sequence[str]) -> None:
         loc="center left",
         bbox_to_anchor=(1, 0.5),
         frameon=False,
+        title=title,
     )
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set_text(short(label))

@@ -19,13 +19,13 @@ class Estimate(NamedTuple):
     high: float
 
 
-def resamples(clips: int, method: Method = "bootstrap") -> np.ndarray:
-    """[draws, clips]. The same for equal `clips`, which is what pairs two systems' draws.
+def resamples(clips: int, method: Method = "bootstrap", seed: int = 0) -> np.ndarray:
+    """[draws, clips]. The same for equal `clips` and `seed`, which is what pairs two systems' draws.
 
     `subsample` is the weak-label paper's: 200 draws of 80% without replacement. Its interval is about
     half as wide as a true bootstrap's.
     """
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     if method == "subsample":
         kept = np.arange(clips) < max(round(0.8 * clips), 1)
         return random.permuted(np.tile(kept, (200, 1)), axis=1).astype(np.float32)
@@ -41,6 +41,12 @@ def interval(value: float, draws: np.ndarray, method: Method = "bootstrap") -> E
     if method == "subsample":
         return Estimate(float(draws.mean()), *map(float, np.percentile(draws, [5, 95])))
     return Estimate(value, *map(float, np.percentile(draws, [2.5, 97.5])))
+
+
+def point_values(metrics: Metrics, clips: int) -> dict[str, float]:
+    """The scores that are defined, on all the clips."""
+    found = metrics(np.ones((1, clips), np.float32))
+    return {key: float(value[0]) for key, value in found.items() if np.isfinite(value[0])}
 
 
 def with_intervals(metrics: Metrics, clips: int, method: Method = "bootstrap") -> dict[str, float]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiotk.metrics.intervals import Method, mean_of_defined, ratio, with_intervals
+from audiotk.metrics.intervals import Method, mean_of_defined, point_values, ratio, with_intervals
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,11 @@ class TagResults:
     def single_label(self) -> bool:
         return self.truth.shape[1] > 1 and bool((self.truth.sum(axis=1) == 1).all())
 
+    def of_classes(self, chosen: list[bool]) -> "TagResults":
+        return TagResults(
+            self.scores[:, chosen], self.truth[:, chosen], np.broadcast_to(self.thresholds, len(chosen))[chosen]
+        )
+
     def counts(self) -> Counts:
         decided = self.scores >= self.thresholds
         return Counts(decided & self.truth, decided, self.truth)
@@ -80,17 +85,17 @@ class TagResults:
         columns = zip(self.scores.T, self.truth.T, strict=True)
         return np.stack([average_precision(scores, truth, weights) for scores, truth in columns], axis=1)
 
-    def metrics(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+    def metrics(self, weights: np.ndarray, *, ranking: bool = True) -> dict[str, np.ndarray]:
+        """Without `ranking`, mAP is left out: it costs far more than the rest."""
         found = {}
         if self.single_label:
             right = self.truth[np.arange(len(self.truth)), self.scores.argmax(axis=1)]
             found["accuracy"] = ratio(weights @ right.astype(np.float32), weights.sum(axis=1))
         found |= self.counts().weighted(weights).summary()
-        return found | {"map": mean_of_defined(self.average_precisions(weights))}
+        return found | ({"map": mean_of_defined(self.average_precisions(weights))} if ranking else {})
 
     def point_values(self) -> dict[str, float]:
-        found = self.metrics(np.ones((1, len(self.truth)), np.float32))
-        return {key: float(value[0]) for key, value in found.items() if np.isfinite(value[0])}
+        return point_values(self.metrics, len(self.truth))
 
     def with_intervals(self, method: Method = "bootstrap") -> dict[str, float]:
         return with_intervals(self.metrics, len(self.truth), method)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from audiotk.data.clips import Clip
+from audiotk.errors import AudiotkError
 from audiotk.models.padding import frame_mask
 from audiotk.registry import Component
 
@@ -38,6 +39,13 @@ class Batch:
 
     def mask(self) -> Tensor:
         return frame_mask(self.lengths, self.values.shape[1])
+
+    def event_mask(self) -> Tensor:
+        """[B, T], True during events; and throughout a clip that has none."""
+        if not self.timed().all():
+            raise AudiotkError("Masking needs time-stamped labels for every clip.")
+        during = self.activity().any(2)
+        return torch.where(during.any(1, keepdim=True), during, self.mask())
 
     def timed(self) -> Tensor:
         """[B], True for clips with time-stamped labels."""

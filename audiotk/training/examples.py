@@ -1,7 +1,5 @@
 """Clips as tensors: computed once up to a fixed stage, kept while memory allows, and put into batches."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,35 +14,14 @@ from audiotk.data.clips import Clip, label_matrix
 from audiotk.errors import AudioError, AudiotkError, listing
 from audiotk.files import cpu_count, digest
 from audiotk.inference.pipeline import ordered_map
+from audiotk.memory import Memory
 from audiotk.models.interfaces import Encoder, SpectrogramEncoder
 from audiotk.training.batch import Batch, Stage, repeat_events
 from audiotk.training.features import FeatureCache
 from audiotk.training.stages import power_at, seconds_per_step
+from audiotk.workers import hide_progress
 
 _EVALUATION_BATCH_SECONDS = 120
-
-
-class Memory:
-    """The most recently used tensors, up to a number of bytes. The cells of one run share it."""
-
-    def __init__(self, limit: int = 2 << 30) -> None:
-        self.free = limit
-        self.tensors: OrderedDict[str, Tensor] = OrderedDict()
-        self.lock = threading.Lock()
-
-    def get(self, key: str) -> Tensor | None:
-        with self.lock:
-            if key in self.tensors:
-                self.tensors.move_to_end(key)
-            return self.tensors.get(key)
-
-    def put(self, key: str, tensor: Tensor) -> None:
-        with self.lock:
-            if key not in self.tensors:
-                self.tensors[key] = tensor
-                self.free -= tensor.nbytes
-            while self.free < 0:
-                self.free += self.tensors.popitem(last=False)[1].nbytes
 
 
 class Examples:
@@ -72,11 +49,7 @@ class Examples:
         return len(self.clips)
 
     def __getitem__(self, index: int) -> Tensor:
-        values = self.memory.get(self.keys[index])
-        if values is None:
-            values = self._compute(self.clips[index])
-            self.memory.put(self.keys[index], values)
-        return values
+        return self.memory.get(self.keys[index], lambda: self._compute(self.clips[index]))
 
     def _compute(self, clip: Clip) -> Tensor:
         if self.features is not None:
@@ -99,7 +72,7 @@ class Examples:
             threads = torch.get_num_threads()
             try:
                 results = ordered_map(pool, length, range(len(self)), 2 * cpu_count())
-                lengths = list(tqdm(results, "Reading clips", len(self), leave=False, disable=None, delay=1))
+                lengths = list(tqdm(results, "Reading clips", len(self), leave=False, disable=hide_progress(), delay=1))
             finally:
                 torch.set_num_threads(threads)
         self.problems = [problem for problem in lengths if isinstance(problem, str)]

@@ -18,19 +18,22 @@ from audiotk.data.splits import Splits, audit, make_splits
 from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath
 from audiotk.inference.runtime import Device
+from audiotk.memory import Memory
 from audiotk.models.base import AudioModel, require
 from audiotk.models.captioner import Captioner
 from audiotk.models.interfaces import SpectrogramEncoder
 from audiotk.models.runtime import torch_device
+from audiotk.models.tagger import Tagger
 from audiotk.options import validate
 from audiotk.training.batch import Augmentation
 from audiotk.training.captioning import CaptioningObjective
-from audiotk.training.examples import Examples, Memory, require_readable
+from audiotk.training.examples import Examples, require_readable
 from audiotk.training.hardware import keep_freed_memory, mixed_precision
 from audiotk.training.loop import History, Trainer
 from audiotk.training.settings import TrainSettings
 from audiotk.training.stages import Route
 from audiotk.training.tagging import TaggingObjective
+from audiotk.training.teacher import MeanTeacher
 
 log = logging.getLogger("audiotk")
 _SCALER_CLIPS = 5000
@@ -92,16 +95,20 @@ def prepare_trainer(
     memory: Memory,
 ) -> Trainer:
     """Read the clips, and fit the model's scaler and window length to them."""
+    if not splits.train:
+        raise AudiotkError("No clip is left to train on: check the `split` and `fold` columns.")
     keep_freed_memory()
     encoder, labels = model.encoder, model.labels
     built = [a if isinstance(a, Augmentation) else registry.build("augmentation", a) for a in augmentations]
     precision = mixed_precision(next(model.parameters()).device) if settings.precision == "auto" else None
-    route = Route(encoder, built, precision)
+    route = Route(encoder, built, precision, settings.mask)
     captioning = isinstance(model, Captioner)
-    splits = _captioned(splits, built) if captioning else _labelled(splits, labels)
+    splits = _captioned(splits, built) if captioning else _labelled(splits, labels, settings)
     stage = route.last_fixed_stage()
     training = Examples(splits.train, encoder, stage, labels, memory)
-    validation = Examples(splits.validation, encoder, Route(encoder).last_fixed_stage(), labels, memory)
+    validation = Examples(
+        splits.validation, encoder, Route(encoder, mask=settings.mask).last_fixed_stage(), labels, memory
+    )
     require_readable(training, validation)
     if isinstance(encoder, SpectrogramEncoder) and not encoder.frozen:
         chosen = np.random.default_rng(0).permutation(len(training))[:_SCALER_CLIPS].tolist()
@@ -109,8 +116,10 @@ def prepare_trainer(
     seconds = training.lengths * training.step
     # The longest clip, unless it is an outlier; and long enough for windows to overlap by whole frames.
     model.clip_seconds = round(float(max(min(seconds.max(), 2 * np.median(seconds)), 8 * encoder.frame_step)), 4)
-    objective = (CaptioningObjective if captioning else TaggingObjective)(model, route, settings)
-    return Trainer(objective, training, validation, seed)
+    if isinstance(model, Tagger) and settings.smoothing:
+        model.smoothing = [int(settings.smoothing / encoder.frame_step) | 1] * len(labels)
+    objective: type = CaptioningObjective if captioning else MeanTeacher if settings.teacher else TaggingObjective
+    return Trainer(objective(model, route, settings), training, validation, seed)
 
 
 def _captioned(splits: Splits, augmentations: list[Augmentation]) -> Splits:
@@ -121,12 +130,16 @@ def _captioned(splits: Splits, augmentations: list[Augmentation]) -> Splits:
     return splits
 
 
-def _labelled(splits: Splits, labels: list[str]) -> Splits:
+def _labelled(splits: Splits, labels: list[str], settings: TrainSettings) -> Splits:
     if strangers := sorted(set(class_names(splits.train + splits.validation)) - set(labels)):
         raise AudiotkError(f"The clips have labels that the model lacks:{listing(strangers)}")
     train, validation = ([c for c in side if c.labels is not None] for side in (splits.train, splits.validation))
     if not class_names(train):
         raise AudiotkError("No training clip has a label. A manifest needs a `label` or `labels` column.")
-    if len(train) < len(splits.train):
-        log.warning("%d unlabelled clips are left out.", len(splits.train) - len(train))
+    if settings.teacher is not None:
+        train = splits.train
+    elif len(train) < len(splits.train):
+        log.warning(
+            "%d unlabelled clips are left out: only train.teacher can use them.", len(splits.train) - len(train)
+        )
     return replace(splits, train=train, validation=validation)

@@ -19,6 +19,7 @@ from audiotk.training.examples import Examples
 from audiotk.training.objective import Objective
 from audiotk.training.sampling import epoch_batches
 from audiotk.training.schedules import learning_rate
+from audiotk.workers import hide_progress
 
 log = logging.getLogger("audiotk")
 History = list[dict[str, float]]
@@ -55,7 +56,9 @@ class Trainer:
             self._restore(checkpoint)
         hooks.audiotk_training_started(model=model, settings=self.settings.model_dump(mode="json"))
         history, saved, logged = self.progress.history, time.monotonic(), time.monotonic()
-        with tqdm(total=self.settings.epochs, initial=len(history), unit="epoch", leave=False, disable=None) as bar:
+        with tqdm(
+            total=self.settings.epochs, initial=len(history), unit="epoch", leave=False, disable=hide_progress()
+        ) as bar:
             while len(history) < self.settings.epochs and not self._out_of_patience():
                 figures = self._epoch(len(history))
                 hooks.audiotk_epoch_finished(model=model, epoch=len(history), figures=dict(figures))

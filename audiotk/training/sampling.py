@@ -1,13 +1,19 @@
 """Which clips go into which batch."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
+from audiotk.errors import AudiotkError
 from audiotk.training.examples import Examples
 from audiotk.training.settings import TrainSettings
 
 
 def epoch_batches(examples: Examples, settings: TrainSettings, random: np.random.Generator) -> list[list[int]]:
     """Batches of nearly equal size, so that none is left with a clip or two."""
+    if settings.streams:
+        return _streamed(examples, settings.streams, random)
     order = _balanced(examples.targets, random) if settings.balance else random.permutation(len(examples))
     batches = np.array_split(order, -(-len(order) // settings.batch_size))
     for start in range(0, len(batches), settings.length_pool):
@@ -17,6 +23,21 @@ def epoch_batches(examples: Examples, settings: TrainSettings, random: np.random
         count = len(batches[start : start + settings.length_pool])
         batches[start : start + count] = np.array_split(pool[rank.argsort()], count)
     return [batches[index].tolist() for index in random.permutation(len(batches))]
+
+
+def _streamed(examples: Examples, sizes: Mapping[Any, int], random: np.random.Generator) -> list[list[int]]:
+    """The epoch ends when the first stream runs out."""
+    kinds = np.array(
+        ["unlabelled" if c.labels is None else "weak" if c.events is None else "strong" for c in examples.clips]
+    )
+    streams = {kind: random.permutation(np.flatnonzero(kinds == kind)) for kind in sizes}
+    for kind, size in sizes.items():
+        if len(streams[kind]) < size:
+            raise AudiotkError(
+                f"train.streams asks for {size} {kind} clips a batch, but there are {len(streams[kind])}."
+            )
+    steps = min(len(streams[kind]) // size for kind, size in sizes.items())
+    return np.hstack([streams[kind][: steps * size].reshape(steps, size) for kind, size in sizes.items()]).tolist()
 
 
 def _balanced(targets: np.ndarray, random: np.random.Generator) -> np.ndarray:

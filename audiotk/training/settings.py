@@ -9,6 +9,20 @@ from audiotk.options import Settings
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 
+Mask = Literal["none", "input", "output", "both"]
+"""What is blanked outside a clip's events: the standardised spectrum, the frame scores, or both."""
+
+
+class TeacherSettings(Settings):
+    """The DCASE baselines' mean teacher."""
+
+    weight: NonNegativeFloat = 2.0
+    """Of the consistency loss, once it has ramped up over `ramp_epochs`."""
+    decay: Share = 0.999
+    noise: Literal[2019, 2020, "none"] = 2020
+    """On the teacher's mel magnitudes: |N(0, 0.25²)| as in 2019, or 30 dB below each band as in 2020."""
+
+
 class TrainSettings(Settings):
     epochs: PositiveInt = 30
     batch_size: PositiveInt = 16
@@ -41,6 +55,13 @@ class TrainSettings(Settings):
     """`both` adds a frame loss for clips with time-stamped labels; `finest` gives those that alone."""
     softmax_weight: NonNegativeFloat = 0
     """The weight of a cross-entropy across classes, for data whose classes exclude each other."""
+
+    smoothing: NonNegativeFloat = 0
+    """Seconds of median filter on detections, stored in the model."""
+    mask: Mask = "none"
+    teacher: TeacherSettings | None = None
+    streams: dict[Literal["weak", "strong", "unlabelled"], PositiveInt] | None = None
+    """So many clips of each kind in every batch, in place of `batch_size`."""
 
     teacher_forcing: Annotated[float, Field(ge=0, le=1)] = 0.98
     """The chance, at each step, that a decoder is fed the true last word and not its own."""

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import torch
+from torch import Tensor
 
 from audiotk.errors import AudiotkError
 from audiotk.models.base import AudioModel
 from audiotk.models.interfaces import Encoder, SpectrogramEncoder
 from audiotk.models.runtime import evaluating
 from audiotk.training.batch import STAGES, Augmentation, Batch, Stage
+from audiotk.training.settings import Mask
 
 if TYPE_CHECKING:
     from audiotk.training.examples import Examples
@@ -35,8 +37,11 @@ class Route:
     augmentations: Sequence[Augmentation] = ()
     mixed_precision: torch.dtype | None = None
     """For the encoder's layers only: front ends, heads and losses stay in fp32."""
+    mask: Mask = "none"
 
     def __post_init__(self) -> None:
+        if self.masks_input and "standardised" not in self.stages():
+            raise AudiotkError("An input mask needs a spectrogram encoder.")
         for augmentation in self.augmentations:
             if augmentation.stage not in self.stages():
                 raise AudiotkError(
@@ -44,13 +49,20 @@ class Route:
                     f"encoder has only {' and '.join(self.stages())}. Change its `stage`, or remove it."
                 )
 
+    @property
+    def masks_input(self) -> bool:
+        return self.mask in ("input", "both")
+
+    def frames_to_pool(self, batch: Batch) -> Tensor:
+        return batch.event_mask() if self.mask in ("output", "both") else batch.mask()
+
     def stages(self) -> tuple[Stage, ...]:
         return STAGES if isinstance(self.encoder, SpectrogramEncoder) else ("waveform", "features")
 
     def last_fixed_stage(self) -> Stage:
         """The last stage at which a clip is the same in every epoch, and so can be kept."""
         first_random = min((STAGES.index(a.stage) for a in self.augmentations), default=len(STAGES))
-        if self.encoder.frozen:
+        if self.encoder.frozen and not self.masks_input:
             if first_random >= STAGES.index("features"):
                 return "features"
             log.warning("An augmentation comes before the frozen encoder, so its features cannot be cached.")
@@ -72,6 +84,8 @@ class Route:
         encoder, values, lengths = self.encoder, batch.values, batch.lengths
         stage = self.stages()[self.stages().index(batch.stage) + 1]
         if stage == "features":
+            if self.masks_input:
+                values = values * batch.event_mask()[..., None]
             layers = encoder.trunk if isinstance(encoder, SpectrogramEncoder) else encoder
             with torch.autocast(values.device.type, self.mixed_precision, self.mixed_precision is not None):
                 values, lengths = layers(values, lengths)
@@ -84,8 +98,8 @@ class Route:
         return replace(batch, stage=stage, values=values, lengths=lengths, step=step, power=power)
 
 
-def feature_batches(model: AudioModel, examples: "Examples") -> Iterator[tuple[list[int], Batch]]:
+def feature_batches(model: AudioModel, examples: "Examples", mask: Mask = "none") -> Iterator[tuple[list[int], Batch]]:
     """Every clip's features in fp32. Until the loop over them ends, the model is in evaluation mode."""
     with evaluating(model):
         for indices, batch in examples.in_order_of_length():
-            yield indices, Route(model.encoder).advance(batch)
+            yield indices, Route(model.encoder, mask=mask).advance(batch)

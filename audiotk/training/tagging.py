@@ -6,6 +6,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from audiotk.errors import AudiotkError
+from audiotk.inference.events import detect_events
+from audiotk.metrics.events import EventResults
 from audiotk.metrics.tags import TagResults
 from audiotk.models.padding import masked_mean
 from audiotk.models.tagger import Tagger
@@ -31,7 +33,10 @@ class TaggingObjective(Objective):
 
     def forward(self, batch: Batch, epochs_done: float) -> Tensor:
         batch = self.route.advance(self.route.augment(batch))
-        return self.supervised_loss(batch, self.model.from_features(batch.values, batch.mask()))
+        return self.supervised_loss(batch, self.outputs(self.model, batch))
+
+    def outputs(self, model: Tagger, batch: Batch) -> dict[str, Tensor]:
+        return model.from_features(batch.values, self.route.frames_to_pool(batch))
 
     def supervised_loss(self, batch: Batch, outputs: dict[str, Tensor]) -> Tensor:
         level, scores = self.settings.loss, outputs["clip_scores"]
@@ -48,13 +53,30 @@ class TaggingObjective(Objective):
             loss = loss + self.settings.softmax_weight * _mean_where(contest, weak) / scores.shape[1]
         if timed.any():
             by_frame = binary_cross_entropy(outputs["frame_scores"], batch.activity().float())
-            loss = loss + _mean_where(masked_mean(by_frame, batch.mask()).mean(1), timed)
+            loss = loss + _mean_where(masked_mean(by_frame, self.route.frames_to_pool(batch)).mean(1), timed)
         return loss
 
     def validate(self, examples: Examples) -> dict[str, float]:
         scores, loss = np.zeros(examples.targets.shape, np.float32), 0.0
-        for indices, batch in feature_batches(self.model, examples):
-            outputs = self.model.from_features(batch.values, batch.mask())
+        frames: dict[int, np.ndarray] = {}
+        for indices, batch in feature_batches(self.model, examples, self.settings.mask):
+            outputs = self.outputs(self.model, batch)
             scores[indices] = outputs["clip_scores"].cpu().numpy()
             loss += self.supervised_loss(batch, outputs).item() * len(indices) / len(examples)
-        return {"loss": loss, **TagResults(scores, examples.targets).point_values()}
+            if self.settings.select.startswith(("event_", "segment_")):
+                frames |= dict(zip(indices, clip_frames(outputs), strict=False))
+        figures = {"loss": loss, **TagResults(scores, examples.targets).point_values()}
+        timed = [index for index in frames if examples.clips[index].events is not None]
+        if timed:
+            info = self.model.info()
+            found = [detect_events(frames[index], info) for index in timed]
+            figures |= EventResults(found, [examples.clips[index].events or () for index in timed]).point_values()
+        return figures
+
+
+def clip_frames(outputs: dict[str, Tensor]) -> list[np.ndarray]:
+    """Each clip's frame scores without padding; nothing for a model that has none."""
+    if "frame_scores" not in outputs:
+        return []
+    scores, lengths = outputs["frame_scores"].cpu().numpy(), outputs["frame_lengths"].tolist()
+    return [own[:length] for own, length in zip(scores, lengths, strict=True)]

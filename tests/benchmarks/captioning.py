@@ -19,7 +19,8 @@ from torch.nn.utils import rnn
 import audiotk
 from audiotk.data.annotations import read_annotations
 from audiotk.data.splits import Splits
-from audiotk.training.examples import Examples, Memory
+from audiotk.memory import Memory
+from audiotk.training.examples import Examples
 from audiotk.training.fit import prepare_trainer
 from audiotk.training.settings import TrainSettings
 

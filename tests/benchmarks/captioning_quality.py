@@ -32,7 +32,7 @@ def memorise(work, options):
     """Eight Clotho clips with their five captions each. CNN-Tell's encoder has stand-in weights."""
     clips = read_clips(SHARED / "data" / "clotho" / "clips" / "captions.csv")
     vocabulary = audiotk.build_vocabulary(caption for clip in clips for caption in clip.captions)
-    encoders = {"pyramidal_bilstm": ({}, 350), "cnn14_att": ({"weights": stand_in_weights(work)}, 1200)}
+    encoders = {"pyramidal_bilstm": ({}, 700), "cnn14_att": ({"weights": stand_in_weights(work)}, 1200)}
     for name, (settings, epochs) in encoders.items():
         torch.manual_seed(0)
         encoder, decoder = audiotk.create("encoder", name, **settings), audiotk.create("decoder", "attention_lstm")
@@ -84,9 +84,9 @@ def scenes(work, options):
     vocabulary = audiotk.build_vocabulary(clip.captions[0] for clip in train)
     for name, clips in (("the right audio", train), ("the wrong audio", shuffled)):
         torch.manual_seed(0)
-        decoder = audiotk.create("decoder", "attention_lstm", positions=4)
+        decoder = audiotk.create("decoder", "attention_lstm", positions=8)
         model = audiotk.Captioner(audiotk.load_torch(tagger).encoder.freeze(), decoder, vocabulary)
-        audiotk.fit(model, clips, epochs=12, lr=4e-3, validation=0.1, clip_gradients=1, augmentations=["dropout"])
+        audiotk.fit(model, clips, epochs=30, lr=4e-3, validation=0.1, clip_gradients=1, augmentations=["dropout"])
         ready = audiotk.load(model)
         right = [ready.caption(c.audio.load(16000), 16000).split() == caption_words(c.captions[0]) for c in test]
         print(f"Trained with {name}: {np.mean(right):.1%} of {len(test)} scenes exactly right", flush=True)

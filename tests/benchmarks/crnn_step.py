@@ -13,7 +13,7 @@ from torch import nn
 
 import audiotk
 from audiotk.data.splits import Splits
-from audiotk.training.examples import Memory
+from audiotk.memory import Memory
 from audiotk.training.fit import prepare_trainer
 from audiotk.training.settings import TrainSettings
 

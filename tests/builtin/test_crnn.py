@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import audiotk
-from audiotk_builtin.encoders.crnn_weights import from_dcase
+from audiotk_builtin.pretrained.dcase import from_dcase
 from support import golden, golden_clip, needs_shared, stand_in
 
 

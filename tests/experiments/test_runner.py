@@ -32,7 +32,7 @@ def manifest(tmp_path):
 
 
 def test_cross_validation_scores_each_clip_once_and_keeps_labels_as_text(manifest, tmp_path):
-    result = audiotk.run(manifest, out=tmp_path / "run")
+    result = audiotk.run(manifest, out=tmp_path / "run", workers=1)
     page = (tmp_path / "run" / "report.html").read_text()
     assert len(result.cells) == 3 and "12 clips in 3 folds" in page
     assert "<script>" not in page and "&lt;script&gt;" in page

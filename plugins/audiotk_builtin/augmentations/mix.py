@@ -40,6 +40,10 @@ class Mix(Augmentation):
         values = batch.values
         if (batch.lengths < values.shape[1]).any():
             values = torch.where(batch.mask()[(..., *trailing[1:])], values, 0)
+        # Unless the two are first brought to one level, a quiet clip would add its label and no sound.
+        peaks, sounding = values.flatten(1).abs().amax(1), batch.targets.any(1) | ~batch.labelled
+        matched = sounding & sounding.roll(1) & (peaks > 0) & (peaks.roll(1) > 0)
+        other = other * torch.where(matched, peaks / peaks.roll(1), 1)[(..., *trailing)]
         if batch.stage == "spectrum" and batch.power == 1:
             values = torch.hypot(values * own, values.roll(1, 0) * other)
         else:

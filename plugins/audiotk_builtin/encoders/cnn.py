@@ -9,9 +9,12 @@ from torch import Tensor, nn
 
 from audiotk import AudiotkError, SpectrogramEncoder
 from audiotk.models.layers import Dropout
-from audiotk.models.logmel import MelSpectrogram, decibels, mel_filters
+from audiotk.models.logmel import MelSpectrogram, clip_peak, decibels, mel_filters
 from audiotk.models.padding import masked_batch_norm, zero_padding
 from audiotk.models.scaler import BandScaler
+
+_RANGE = 1e-7  # 70 dB
+_SILENCE = 1e-9  # about the power of 16-bit rounding noise, which should not be raised to full level
 
 
 class _Layer(nn.Module):
@@ -84,14 +87,15 @@ class Cnn(SpectrogramEncoder):
     def spectrum(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         return self.mel(waveform, lengths)
 
-    def log_mel(self, spectrum: Tensor) -> Tensor:
-        return decibels(spectrum + 1e-6, floor=1e-6)
+    def log_mel(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
+        """Decibels below the clip's own peak, so that the recorder's gain does not matter."""
+        return decibels(spectrum / (clip_peak(spectrum, lengths) + _SILENCE) + _RANGE, floor=_RANGE)
 
     def fit_scaler(self, spectra: Iterable[Tensor]) -> None:
-        self.scaler.fit(map(self.log_mel, spectra))
+        self.scaler.fit(self.log_mel(clip[None], torch.tensor([len(clip)]))[0] for clip in spectra)
 
     def standardise(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
-        return self.scaler(self.log_mel(spectrum))
+        return self.scaler(self.log_mel(spectrum, lengths))
 
     def trunk(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         x = x.transpose(1, 2)[:, None]

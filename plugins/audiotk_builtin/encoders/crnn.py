@@ -129,7 +129,6 @@ class Crnn(SpectrogramEncoder):
 
     def log_mel(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
         """Decibels, no lower than 80 below the clip's own peak."""
-        spectrum = spectrum.abs()  # the teacher's noise can take a magnitude below zero
         return decibels(torch.maximum(spectrum, clip_peak(spectrum, lengths) * 1e-4), floor=1e-5, factor=20)
 
     def fit_scaler(self, spectra: Iterable[Tensor]) -> None:

@@ -1,0 +1,25 @@
+"""A cache of arrays that is bounded in bytes and shared between threads."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import cachetools
+
+Array = TypeVar("Array", bound=Any)
+
+
+class Memory(Generic[Array]):
+    def __init__(self, limit: int = 2 << 30) -> None:
+        self._arrays: cachetools.LRUCache[str, Array] = cachetools.LRUCache(limit, lambda array: array.nbytes)
+        self._lock = threading.Lock()
+
+    def get(self, key: str, make: Callable[[], Array]) -> Array:
+        with self._lock:
+            array = self._arrays.get(key)
+        if array is None:
+            array = make()
+            with self._lock, contextlib.suppress(ValueError):  # one array may be larger than the whole limit
+                self._arrays[key] = array
+        return array

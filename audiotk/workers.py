@@ -1,0 +1,54 @@
+"""Other processes to hand work to: local ones, or a Dask cluster's."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+
+from audiotk.errors import AudiotkError
+
+QUIET = "AUDIOTK_NO_PROGRESS"
+_CONNECT_SECONDS = 15
+
+
+@contextmanager
+def executor(workers: int, scheduler: str | None) -> Iterator[Executor]:
+    if scheduler is None:
+        import loky  # unlike multiprocessing, it does not run the caller's script again in each worker
+
+        pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),), env={QUIET: "1"})
+        try:
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=True)
+        return
+    try:
+        import distributed
+    except ImportError as error:
+        raise AudiotkError("A scheduler needs the `dask` extra: pip install '.[dask]'") from error
+    try:
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise AudiotkError(f"There is no Dask scheduler at {scheduler}: {error}") from error
+    with client:
+        yield client.get_executor(pure=False)
+
+
+def _follow(parent: int) -> None:
+    """End with the parent, even one that is killed outright; and leave Ctrl-C to it."""
+    import signal
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def hide_progress() -> bool | None:
+    """For tqdm's `disable`: None shows a bar only on a terminal."""
+    return True if os.environ.get(QUIET) else None
