@@ -15,6 +15,7 @@ from support import SHARED, cli
 
 OPTIONS = {
     "manifest": {"path": SHARED / "data" / "esc50" / "clips.csv"},
+    "soundscapes": {"train": 10},
     "audiocaps": {"path": "not-here"},
     "esc10": {"path": SHARED / "data" / "esc10"},
 }

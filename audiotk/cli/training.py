@@ -48,6 +48,7 @@ def train(data: str, overrides: tuple[str, ...], **options: Any) -> None:
 
 def _print_result(result: "RunResult", dry_run: bool) -> None:
     if dry_run:
+        click.echo("" if result.cells else "Nothing to train.\n", nl=False)
         for cell in result.cells:
             click.echo(f"{cell.key}  {cell.state:7}  {printable(cell.title)}")
         return

@@ -46,7 +46,10 @@ class Block:
 
     def markdown(self) -> str:
         """The heading, table and text, in columns that also line up in a terminal."""
-        rows = [[re.sub(r"[\\|*`\[]|\b_|_\b|<(?! )", r"\\\g<0>", printable(str(cell))) for cell in row] for row in self.table]
+        rows = [
+            [re.sub(r"[\\|*`\[]|\b_|_\b|<(?! )", r"\\\g<0>", printable(str(cell))) for cell in row]
+            for row in self.table
+        ]
         widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
         rows[1:1] = [["-" * width for width in widths]] if rows else []
         table = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

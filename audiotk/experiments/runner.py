@@ -134,6 +134,8 @@ def _statuses(plan: _Plan, shop: Workshop, failures: Mapping[str, str]) -> list[
         title = cell.title
         if part.is_study:  # with the labels that all of its tests in the first recipe to use it have in common
             common = [f"{a}={x}" for a, x in cell.labels.items() if all(c.labels[a] == x for p, c in own if p is part)]
-            title += f" [{'; '.join(common)}]" * bool(common) + f" for {', '.join(dict.fromkeys(p.name for p, _ in own))}"
+            title += (
+                f" [{'; '.join(common)}]" * bool(common) + f" for {', '.join(dict.fromkeys(p.name for p, _ in own))}"
+            )
         statuses.append(CellStatus(key, "failed" if key in failures else state, title))
     return statuses
