@@ -16,6 +16,7 @@ from .loading import export_onnx as export_onnx
 from .loading import load as load
 from .loading import load_torch as load_torch
 from .metrics.caption_files import score_captions as score_captions
+from .metrics.event_files import score_events as score_events
 from .metrics.tag_files import score_tags as score_tags
 from .models.captioner import Captioner as Captioner
 from .models.interfaces import Aggregator as Aggregator

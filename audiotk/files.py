@@ -59,7 +59,9 @@ def digest(value: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
-    """A digest of the content, read again only when the file has been touched."""
+    """A digest of a file's or a folder's content, read again only when it has been touched."""
+    if path.is_dir():
+        return digest({file.name: file_digest(file) for file in path.iterdir() if not file.name.startswith(".")})
     status = path.stat()
     return _content_digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 

@@ -15,6 +15,11 @@ def audiotk_components() -> Iterable[tuple[str, str, str | type]]:
     return ()
 
 
+@hookspec(firstresult=True)
+def audiotk_pretrained_for(source: str) -> str | None:
+    """The pretrained component that can open a `--model` of another format, which it then gets as `weights`."""
+
+
 @hookspec
 def audiotk_training_started(model: Any, settings: dict[str, Any]) -> None:
     """A training is about to start, or to resume."""

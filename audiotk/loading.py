@@ -3,7 +3,7 @@
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from audiotk.errors import AudiotkError, ExportError, unknown
 from audiotk.files import StrPath, cache_folder, cached_file, digest, file_digest
@@ -17,18 +17,27 @@ if TYPE_CHECKING:
 log = logging.getLogger("audiotk")
 
 
-def _locate(source: StrPath, weights: StrPath | None, preferred: tuple[str, ...]) -> Path | str:
-    """A model file, or a pretrained name. A folder that holds no model does not hide a name."""
+class _Named(NamedTuple):
+    name: str
+    weights: StrPath | None
+
+
+def _locate(source: StrPath, weights: StrPath | None, preferred: tuple[str, ...]) -> Path | _Named:
+    """A model file, or a pretrained component. A folder that holds no model does not hide a name."""
     path = Path(source).expanduser()
     found = next((file for file in (path, *(path / name for name in preferred)) if file.is_file()), None)
-    if found is not None and weights is None:
+    if found is not None and weights is None and (found == path or (path / "cells").is_dir()):
         return found
     from audiotk import registry
 
-    if str(source) in registry.names("pretrained"):
-        return str(source)
+    if str(source) in registry.names("pretrained") and (found is None or weights is not None):
+        return _Named(str(source), weights)
+    if weights is not None:
+        raise unknown("pretrained name, which `weights` needs:", str(source), registry.names("pretrained"))
+    if name := registry.plugin_manager().hook.audiotk_pretrained_for(source=os.fspath(path)):
+        return _Named(name, os.fspath(path))
     if found is not None:
-        raise AudiotkError(f"`weights` goes with a pretrained name; {source} has its own.")
+        return found
     if cells := sorted(path.glob("cells/*/model.safetensors")):
         raise AudiotkError(f"{source} has no model of its own. Name one of its cells, such as {cells[0].parent}.")
     if path.is_dir():
@@ -45,10 +54,10 @@ def load(source: "StrPath | AudioModel", *, device: Device = "auto", weights: St
     check_device(device)
     if isinstance(source, str | os.PathLike):
         found = _locate(source, weights, ("model.onnx", "model.safetensors"))
-        path = found if isinstance(found, Path) else _converted(found, weights)
+        path = found if isinstance(found, Path) else _converted(*found)
         if path is not None and path.suffix != ".safetensors":
             return Model(open_session(path, device))
-        source = load_torch(found, weights=weights)
+        source = load_torch(source, weights=weights)
     from audiotk.models.runtime import TorchRuntime
 
     return Model(TorchRuntime(source, device))
@@ -63,7 +72,10 @@ def _converted(name: str, weights: StrPath | None) -> Path | None:
         log.info("Converting %s to ONNX, which is done once", name)
         export_onnx(model, path)
 
-    key = digest([registry.find("pretrained", name).plugin, weights and file_digest(Path(weights).expanduser())])
+    local = Path(weights).expanduser() if weights else None
+    key = digest(
+        [registry.find("pretrained", name).plugin, file_digest(local) if local and local.exists() else weights]
+    )
     try:
         return cached_file(cache_folder("models", f"{name}-{key}.onnx"), convert)
     except ExportError as error:
@@ -77,8 +89,10 @@ def load_torch(source: StrPath, *, weights: StrPath | None = None) -> "AudioMode
     from audiotk.models.storage import load_model
 
     found = _locate(source, weights, ("model.safetensors",))
-    if isinstance(found, str):
-        return registry.create("pretrained", found, **({"weights": weights} if weights else {})).model()
+    if isinstance(found, _Named):
+        return registry.create(
+            "pretrained", found.name, **({"weights": found.weights} if found.weights else {})
+        ).model()
     if found.suffix == ".onnx":
         raise AudiotkError(f"{found} is already exported. Give the run folder or its model.safetensors.")
     return load_model(found)

@@ -68,8 +68,11 @@ def checked_options(component: type, options: Mapping[str, Any], where: str) -> 
     """Every option, defaults included, with paths made absolute."""
     checked = validate(options_schema(component), dict(options), where)
     for key, value in checked:
+        given = options.get(key)
+        folder = given.folder if isinstance(given, TextFromFile) else Path()
+        if type(checked).model_fields[key].annotation == str | Path:  # a path if there is one, or else a name
+            value = Path(value) if (folder / Path(value).expanduser()).exists() else str(value)
+            setattr(checked, key, value)
         if isinstance(value, Path):
-            given = options.get(key)
-            folder = given.folder if isinstance(given, TextFromFile) else Path()
             setattr(checked, key, (folder / Path(str(value).replace("\\", "/")).expanduser()).resolve())
     return checked

@@ -7,18 +7,21 @@ model:
   encoder: cnn
   aggregator: linear_softmax
 train:
-  epochs: 60
+  epochs: auto
   batch_size: 16
   lr: 1.5e-3
   weight_decay: 0.05
   select: last
-  pad: loop
+  pad: silence
   balance: true
+  noise_clips: 0.1
+  review: true
   augmentations:
     - {name: shift, stretch: 0.15}
     - frequency_shift
-    - gain
-    - {name: mix, probability: 0.5, labels: union}
+    - equalise
+    - {name: mix, probability: 0.6, labels: union}
+  frozen_augmentations: [{name: dropout, p: 0.25}]
 next_steps: |
   Use the model with:
     audiotk tag AUDIO --model {out}

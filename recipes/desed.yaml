@@ -16,4 +16,5 @@ train:
   teacher: {weight: 2, decay: 0.999, noise: 2020}
   loss: finest
   smoothing: 0.45
+  calibrate: false
   select: event_f1_macro

@@ -16,6 +16,7 @@ from support import SHARED, cli
 OPTIONS = {
     "manifest": {"path": SHARED / "data" / "esc50" / "clips.csv"},
     "soundscapes": {"train": 10},
+    "esc50": {"path": SHARED / "data" / "esc50" / "clips.csv"},
     "audiocaps": {"path": "not-here"},
     "esc10": {"path": SHARED / "data" / "esc10"},
 }
@@ -27,7 +28,13 @@ VARIANTS = [
     ("augmentation", {"name": "mix", "labels": "union", "stage": "waveform", "probability": 1}),
     ("augmentation", {"name": "shift", "stretch": 0.3}),
 ]
-SPECS = [(kind, {"name": name, **OPTIONS.get(name, {})}) for kind in registry.KINDS for name in audiotk.names(kind)]
+# test_huggingface.py checks each of that encoder's families, on small models of its own.
+SPECS = [
+    (kind, {"name": name, **OPTIONS.get(name, {})})
+    for kind in registry.KINDS
+    for name in audiotk.names(kind)
+    if name != "huggingface"
+]
 CASES = [
     pytest.param(kind, spec, check, id=f"{kind}-{spec['name']}-{check}")
     for kind, spec in SPECS + VARIANTS

@@ -5,6 +5,7 @@ MP3 that is read in blocks, and cuts variable-bitrate files that have no length 
 truncated files short without complaint, so the promised length is checked here.
 """
 
+import contextlib
 import itertools
 import os
 import re
@@ -69,6 +70,16 @@ def decode(path: Path) -> Iterator[tuple[Samples, int]]:
     if magic == b"OggS":
         _check_last_ogg_page(path)
     yield from _with_ffmpeg(path, ignore_length=oversize)
+
+
+def duration(path: Path) -> float:
+    """Seconds: from the header where that is sure, and otherwise by decoding."""
+    with contextlib.suppress(soundfile.LibsndfileError):
+        if path.suffix.lower() in (".wav", ".flac") and path.stat().st_size < 1 << 32:
+            header = soundfile.info(path)
+            if "MPEG" not in header.subtype and header.frames < 1 << 62:
+                return header.frames / header.samplerate
+    return sum(len(block) / rate for block, rate in decode(path))
 
 
 def _with_libsndfile(sound: soundfile.SoundFile, path: Path) -> Iterator[tuple[Samples, int]]:

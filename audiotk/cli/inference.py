@@ -41,8 +41,10 @@ def tag(**options: Any) -> None:
     _scan("tag", **options)
 
 
-@_scanning("cnn14_att", ["table", "jsonl", "csv", "tsv", "audacity", "raven"])
+@_scanning("cnn14_att", ["table", "jsonl", "csv", "tsv", "audacity", "raven", "scores"])
 @click.option("--threshold", type=float, help="One frame-score threshold, in place of the model's own.")
+@click.option("--precision-target", type=float, help="Thresholds that gave this precision on held-out clips.")
+@click.option("--false-alarms-per-hour", type=float, help="Thresholds that gave at most so many, for each class.")
 @click.option("--plot", metavar="DIR", help="Draw each file's spectrogram and events here.")
 def detect(**options: Any) -> None:
     """Say when each sound is heard."""

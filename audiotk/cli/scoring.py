@@ -35,3 +35,12 @@ def _captions(format: str, **options: Any) -> None:
     found = audiotk.score_captions(**options)
     missing = [key for key in ("cider_d", "meteor", "spice", "spider") if key not in found and format == "table"]
     print_metrics({**found, **dict.fromkeys(missing)}, format)
+
+
+@score.command("events")
+@_scoring
+@click.option("--durations", metavar="FILE", help="A table of filename and duration: adds PSDS.")
+@click.option("--scores", metavar="DIR", help="What `detect --format scores` wrote: adds PSDS over all thresholds.")
+def _events(format: str, **options: Any) -> None:
+    """Event and segment F1, with 95% intervals, and PSDS."""
+    print_metrics(audiotk.score_events(**options), format)

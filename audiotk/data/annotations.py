@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from audiotk.data.clips import Event, Split
+from audiotk.data.label_files import checked_event, read_label_file, read_label_folder, recording_name
 from audiotk.data.tables import Row, Table, clean_label, read_table
-from audiotk.errors import listing
+from audiotk.errors import AudiotkError, listing
 
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(["train", "training", "dev", "development"], "train"),
@@ -29,8 +30,13 @@ class Annotation:
 
 
 def read_annotations(path: Path) -> dict[str, Annotation]:
-    """By file name, with forward slashes. A file may have several rows."""
-    return annotations_of(read_table(path))
+    """By file name, with forward slashes: from a table, a label file, or a folder of label files."""
+    timelines = read_label_folder(path) if path.is_dir() else read_label_file(path, recording_name(Path(path.name)))
+    if timelines is None:
+        return annotations_of(read_table(path))
+    if path.is_dir() and not timelines:
+        raise AudiotkError(f"{path} holds no Audacity or Raven label files.")
+    return {name: Annotation(name, list(dict.fromkeys(e.label for e in own)), own) for name, own in timelines.items()}
 
 
 def annotations_of(table: Table) -> dict[str, Annotation]:
@@ -59,7 +65,8 @@ def annotations_of(table: Table) -> dict[str, Annotation]:
         if table.has("onset"):
             note.events = note.events or []
             if row["onset"] or row["offset"]:
-                note.events += _events(row, labels)
+                times = row.number("onset"), row.number("offset")
+                note.events += [checked_event(row, *times, label) for label in labels or [""]]
             elif labels:
                 untimed.add(name)
     for name in untimed:  # one label without times leaves the file's timeline incomplete
@@ -67,15 +74,6 @@ def annotations_of(table: Table) -> dict[str, Annotation]:
     if blank:
         logging.getLogger("audiotk").warning("In %s, %d captions are empty:%s", table.path, len(blank), listing(blank))
     return found
-
-
-def _events(row: Row, labels: list[str]) -> list[Event]:
-    onset, offset = row.number("onset"), row.number("offset")
-    if not 0 <= onset <= offset:
-        raise row.error(f"an event cannot run from {onset} s to {offset} s")
-    if not labels:
-        raise row.error("the event has times but no label")
-    return [Event(onset, offset, label) for label in labels]
 
 
 def _add_placement(note: Annotation, row: Row) -> None:

@@ -1,10 +1,12 @@
-"""A few synthetic sound classes, for examples and tests that need no download."""
+"""Synthetic sounds: a few classes for examples that need no download, and noise."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from audiotk.audio.decode import Samples
+from audiotk.data.clips import Clip
 
 RATE = 16_000
 Maker = Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -53,3 +55,27 @@ def make_background(seconds: float, random: np.random.Generator) -> Samples:
     slope = (np.fft.rfftfreq(count, 1 / RATE) + 50) ** -random.uniform(0.2, 0.8)
     noise = np.fft.irfft(spectrum * slope.astype(np.float32), count)
     return (noise / noise.std()).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Steady noise of a random colour and level; now and then, digital silence."""
+
+    seconds: float
+    seed: int
+
+    def load(self, sample_rate: int) -> Samples:
+        random, count = np.random.default_rng(self.seed), max(round(self.seconds * sample_rate), 2)
+        hertz = np.fft.rfftfreq(count, 1 / sample_rate) + 20
+        bumps = np.interp(np.log(hertz), np.linspace(3, 10, 8), random.normal(0, random.uniform(0, 0.5), 8))
+        shape = hertz ** random.uniform(-1.1, 0.2) * np.exp(bumps)
+        noise = np.fft.irfft(np.fft.rfft(random.standard_normal(count)) * shape, count)
+        level = 0 if self.seed % 12 == 5 else 10 ** random.uniform(-4.5, -0.7)
+        return (noise * level / noise.std()).astype(np.float32)
+
+    def fingerprint(self) -> str:
+        return f"noise {self.seconds} {self.seed}"
+
+
+def noise_clips(count: int, seconds: float) -> list[Clip]:
+    return [Clip(f"noise-{seed}", Noise(float(seconds), seed), labels=()) for seed in range(count)]

@@ -90,8 +90,11 @@ def _find_header(lines: list[str], key: str) -> tuple[int, str] | None:
     return min(candidates)[1:] if candidates else None
 
 
-def read_table(path: Path, key: str = "filename") -> Table:
-    """The table whose header holds the column `key`, whatever stands above it. Every cell stays text."""
+def read_table(path: Path, key: str = "filename", *, exact_names: bool = False) -> Table:
+    """The table whose header holds the column `key`, whatever stands above it. Every cell stays text.
+
+    With `exact_names`, columns keep their headings as names, as they must where those are labels.
+    """
     lines = list(io.StringIO(read_text(path), newline=""))
     found = _find_header(lines[:_HEADER_WITHIN], key)
     if found is None:
@@ -101,7 +104,7 @@ def read_table(path: Path, key: str = "filename") -> Table:
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=spaced)
     try:
         headings = [unescape_cell(heading).strip() for heading in next(reader)]
-        names = [_column_name(heading) for heading in headings]
+        names = headings if exact_names else [_column_name(heading) for heading in headings]
         if repeated := [name for name in names if name and names.count(name) > 1]:
             raise AudiotkError(f"{path} has more than one `{repeated[0]}` column.")
         width = max(index for index, name in enumerate(names) if name) + 1

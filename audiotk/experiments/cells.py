@@ -81,7 +81,7 @@ def identity(kind: str, spec: Any) -> dict[str, Any]:
     entry = registry.find(kind, spec["name"])
     component = entry.load()
     options = checked_options(component, {key: value for key, value in spec.items() if key != "name"}, kind)
-    files = {key: file_digest(value) for key, value in options if isinstance(value, Path) and value.is_file()}
+    files = {key: file_digest(value) for key, value in options if isinstance(value, Path) and value.exists()}
     source = getattr(inspect.getmodule(component), "__file__", None)
     if source and not entry.plugin.startswith("audiotk ") and Path(source).is_file():
         files["source"] = file_digest(Path(source))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -53,7 +54,7 @@ class Workshop:
         resolved = recipe.model_dump(mode="json") | {"folds": [cell.fold] if cell.fold else False}
         write_text(folder / "recipe.yaml", dump_yaml(resolved))
         checkpoint = folder / "checkpoint.pt"
-        history = fit_splits(
+        history, suspects = fit_splits(
             model,
             cell.splits,
             recipe.train,
@@ -64,11 +65,16 @@ class Workshop:
             checkpoint=checkpoint,
         )
         write_json(folder / "history.json", history)
+        write_json(folder / "suspects.json", suspects)
         save_model(model, folder / WEIGHTS)
         checkpoint.unlink(missing_ok=True)
 
     def history(self, cell: Cell) -> History:
         return json.loads((self.folder(cell) / "history.json").read_bytes())
+
+    def suspects(self, cell: Cell) -> list[dict[str, Any]]:
+        path = self.folder(cell) / "suspects.json"
+        return json.loads(path.read_bytes()) if path.exists() else []
 
     def model(self, cell: Cell) -> AudioModel:
         return load_model(self.folder(cell) / WEIGHTS).to(torch_device(self.device))

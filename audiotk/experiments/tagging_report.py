@@ -4,6 +4,7 @@ import numpy as np
 
 from audiotk.data.clips import Clip
 from audiotk.experiments.cells import Cell
+from audiotk.experiments.detection_report import event_metrics, operating_blocks, suspect_blocks
 from audiotk.experiments.evaluation import stored_tags
 from audiotk.experiments.execution import Workshop
 from audiotk.experiments.page import (
@@ -44,8 +45,17 @@ def report_tagging(page: Page, cells: list[Cell], shop: Workshop) -> Outcome:
     page.blocks.append(_classes(pooled, labels))
     if 1 < len(labels) <= _CONFUSION_CLASSES:
         page.blocks.append(_confusion(pooled, labels))
-    page.blocks += _examples(Model(TorchRuntime(shop.model(first), shop.device)), first.held_out, folds[0])
+    models = [Model(TorchRuntime(shop.model(cell), shop.device)) for cell in cells[: 1 if _untimed(cells) else None]]
+    if "frame_scores" in models[0].runtime.outputs and not _untimed(cells):
+        metrics |= event_metrics(models, cells)
+        page.add_headline(metrics, {"segment_f1_micro": "1 s segment F1", "event_f1_micro": "Event F1"})
+    page.blocks += operating_blocks(models[0].info) + suspect_blocks(first, shop.suspects(first))
+    page.blocks += _examples(models[0], first.held_out, folds[0])
     return Outcome(metrics)
+
+
+def _untimed(cells: list[Cell]) -> bool:
+    return not any(clip.events for cell in cells for clip in cell.held_out)
 
 
 def _classes(results: TagResults, labels: list[str]) -> Block:

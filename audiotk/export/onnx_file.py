@@ -13,7 +13,7 @@ from audiotk.errors import AudiotkError, ExportError, unknown
 from audiotk.export.drift import BOUNDS, measure_drift, sample_windows
 from audiotk.export.graph import quietly, trace
 from audiotk.export.precision import to_fp16, to_int8
-from audiotk.export.verify import probe_audio, verify
+from audiotk.export.verify import needs_masks_unpadded, probe_audio, verify
 from audiotk.files import StrPath, replacing
 from audiotk.models.base import AudioModel, require
 
@@ -37,6 +37,10 @@ def export_onnx(
     proto = trace(model)
     graph = proto.SerializeToString()
     agreement = {"difference_from_pytorch": verify(model, graph)}
+    if needs_masks_unpadded(model, graph):  # then inference must not drop them
+        for node in proto.graph.node:
+            node.ClearField("metadata_props")
+        graph = proto.SerializeToString()
     if precision != "fp32":
         if not calibrate:
             log.info("With no `calibrate` audio, the comparison with fp32 is on synthetic sound.")

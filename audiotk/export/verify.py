@@ -5,6 +5,7 @@ import torch
 
 from audiotk.errors import ExportError
 from audiotk.inference.ort import plain_session
+from audiotk.inference.prepared import without_padding_masks
 from audiotk.models.base import AudioModel
 from audiotk.models.runtime import evaluating
 
@@ -57,3 +58,18 @@ def difference_between(wanted: np.ndarray, got: np.ndarray) -> float:
         return np.inf
     wanted, got = (np.nan_to_num(array, nan=np.nan, neginf=0) for array in (wanted, got))  # empty n-best places
     return float(np.abs(wanted - got).max() / max(np.abs(wanted).max(), 1))
+
+
+def needs_masks_unpadded(model: AudioModel, graph: bytes) -> bool:
+    """Whether clearing padding matters even in a batch that has none, as where an encoder adds padding of its own."""
+    session, rate = plain_session(without_padding_masks(graph)), model.encoder.sample_rate
+    for samples in (rate // 100, int(0.83 * rate), int(1.37 * rate)):
+        waveform = probe_audio(1, samples)
+        with evaluating(model):
+            expected = {
+                name: value for name, value in model(torch.from_numpy(waveform)).items() if value.is_floating_point()
+            }
+        pairs = zip(expected.values(), session.run(list(expected), {"waveform": waveform}), strict=True)
+        if not all(difference_between(wanted.numpy(), got) <= TOLERANCE for wanted, got in pairs):
+            return True
+    return False

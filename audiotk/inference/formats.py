@@ -79,6 +79,21 @@ def _audacity_text(result: FileResult) -> str:
     return "".join(f"{e.onset:.6f}\t{e.offset:.6f}\t{printable(e.label)}\n" for e in result.value)
 
 
+def _score_table(info: ModelInfo) -> Format:
+    """The layout that sed_scores_eval reads."""
+
+    def text(result: FileResult) -> str:
+        times = [round(frame * info.frame_step, 6) for frame in range(len(result.value))]
+        spans = [span for span in itertools.pairwise([*times, np.inf]) if span[0] < result.duration]
+        spans[-1] = spans[-1][0], round(result.duration, 6)
+        rows = (
+            [*span, *scores] for span, scores in zip(spans, result.value.astype(float).round(6).tolist(), strict=False)
+        )
+        return format_rows([["onset", "offset", *(info.labels or ())], *rows], "\t")
+
+    return Format("", text)
+
+
 def _raven(info: ModelInfo) -> Format:
     """Raven lays several files end to end, so its times count from the start of the first."""
     selections, elapsed = itertools.count(1), 0.0
@@ -121,6 +136,7 @@ FORMATS: dict[str, dict[str, Format | Whole | Callable[[ModelInfo], Format]]] = 
         "audacity": Format("", _audacity_text),
         "raven": _raven,
     },
+    "frames": {"scores": _score_table},
     "caption": {
         "table": _table(_caption_lines),
         "csv": Whole(_caption_csv),
@@ -132,6 +148,7 @@ FORMATS: dict[str, dict[str, Format | Whole | Callable[[ModelInfo], Format]]] = 
         "jsonl": _json_lines("embedding", lambda r: r.value.tolist()),
     },
 }
+FILE_FOR_EACH = {"audacity": ".txt", "scores": ".tsv"}
 EDITED_BY_HAND = ("audacity", "raven")
 
 

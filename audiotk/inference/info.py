@@ -26,6 +26,8 @@ class ModelInfo:
     """For each class, the frame score at which an event starts."""
     smoothing: list[int] | None = None
     """For each class, the odd width in frames of the median filter on those decisions."""
+    curves: dict[str, Any] | None = None
+    """On `hours` of held-out clips, each class's `precision`, `recall` and `false_alarms_per_hour` at `thresholds`."""
     precision: str = "fp32"
     about: str = ""
     format_version: int = field(default=FORMAT_VERSION)

@@ -47,7 +47,7 @@ class Journal:
         self.file.seek(self.offsets[file])
         record = json.loads(self.file.readline())
         value: Any = record["value"]
-        if self.task == "embed":
+        if self.task in ("embed", "frames"):
             value = np.array(value, np.float32)
         elif isinstance(value, list):
             value = [Event(*event) for event in value]

@@ -14,10 +14,11 @@ from audiotk.data.captions import caption_text
 from audiotk.data.clips import Event
 from audiotk.errors import AudioError, AudiotkError, unknown
 from audiotk.inference.events import event_finder, stitch
+from audiotk.inference.operating import choose_thresholds
 from audiotk.inference.pipeline import Heard, listen
 from audiotk.inference.runtime import Runtime
 
-Task = Literal["tag", "detect", "embed", "caption"]
+Task = Literal["tag", "detect", "embed", "caption", "frames"]
 _OVERLAP_SECONDS = 2.0
 
 
@@ -62,7 +63,10 @@ class Model:
         return self._one(audio, sample_rate, self._job("tag", top=top))
 
     def detect(self, audio: Audio, sample_rate: int | None = None, **options: Any) -> list[Event]:
-        """Timed events in order of onset. The option `threshold` replaces the model's own for every class."""
+        """Timed events in order of onset.
+
+        One of the options `threshold`, `precision_target` and `false_alarms_per_hour` moves the model's thresholds.
+        """
         return self._one(audio, sample_rate, self._job("detect", **options))
 
     def embed(self, audio: Audio, sample_rate: int | None = None) -> np.ndarray:
@@ -87,8 +91,7 @@ class Model:
 
     def frame_scores(self, audio: Audio, sample_rate: int | None = None) -> np.ndarray:
         """[frames, classes]. Frame i starts at `i * info.frame_step` seconds."""
-        job = _Job(["frame_scores"], lambda recording: np.concatenate(list(self._timeline(recording))))
-        return self._one(audio, sample_rate, job)
+        return self._one(audio, sample_rate, self._job("frames"))
 
     def scan(self, paths: Any, task: Task = "tag", **options: Any) -> Iterator[FileResult]:
         """`task` on files and folders, much faster than file by file. A bad file gives a result with `error`."""
@@ -130,6 +133,7 @@ class Model:
             "tag": self._tag_job,
             "detect": self._detect_job,
             "caption": lambda: _Job(["tokens", "caption_score"], self._captions),
+            "frames": lambda: _Job(["frame_scores"], lambda heard: np.concatenate(list(self._timeline(heard)))),
             "embed": lambda: _Job(["embedding"], _mean),
         }
         if task not in jobs:
@@ -148,10 +152,8 @@ class Model:
         order = np.argsort(-best, kind="stable")[:top]
         return dict(zip((self.labels[index] for index in order), best[order].tolist(), strict=True))
 
-    def _detect_job(self, *, threshold: float | None = None) -> _Job:
-        if threshold is not None and not 0 < threshold <= 1:
-            raise AudiotkError(f"`threshold` must be above 0 and at most 1, not {threshold}.")
-        thresholds = [threshold] * len(self.labels) if threshold else None
+    def _detect_job(self, **options: float | None) -> _Job:
+        thresholds = choose_thresholds(self.info, **options)
 
         def events(recording: _Recording) -> list[Event]:
             finder = event_finder(self.info, thresholds)

@@ -11,8 +11,8 @@ from typing import Any
 
 from audiotk.audio.read import SUFFIXES, find_audio, is_path
 from audiotk.errors import AudiotkError
-from audiotk.files import StrPath, digest, exclusive, replacing, set_aside
-from audiotk.inference.formats import EDITED_BY_HAND, FORMATS, Whole, make_format
+from audiotk.files import StrPath, digest, exclusive, replacing, set_aside, write_text
+from audiotk.inference.formats import EDITED_BY_HAND, FILE_FOR_EACH, FORMATS, Whole, make_format
 from audiotk.inference.journal import Journal
 from audiotk.inference.model import FileResult, Model, Task
 
@@ -40,7 +40,8 @@ def write_scan(
     files = find_audio(paths)
     if not files:
         raise AudiotkError(f"There are no audio files in {', '.join(map(str, paths))}.")
-    model.scan([], task, **options)  # a wrong task or option fails here, before anything is overwritten
+    if format == "scores":
+        task, options = "frames", {}
     out = None if out is None else Path(out)
     suffix = "" if out is None else out.suffix.lower()
     if suffix in SUFFIXES or suffix in (".onnx", ".safetensors"):
@@ -48,6 +49,8 @@ def write_scan(
     format = format or (suffix[1:] if suffix[1:] in FORMATS[task] else next(iter(FORMATS[task])))
     if (task, format) == ("tag", "table") and options.get("top") is None:
         options["top"] = _TABLE_TAGS
+    if format == "table" and model.info.about:
+        log.info(model.info.about)
     failed = []
     with ExitStack() as stack:
         results: Iterable[FileResult]
@@ -55,9 +58,8 @@ def write_scan(
             results, resumed = model.scan(files, task, **options), False
         else:
             results, resumed = stack.enter_context(_resumable(model, files, task, options, out))
-        sinks = [stack.enter_context(_sink(model, files, task, format, out, resumed))]
-        if plot is not None:
-            sinks.append(_plotter(files, Path(plot), task))
+        sinks = [] if plot is None else [_plotter(files, Path(plot), task)]
+        sinks.append(stack.enter_context(_sink(model, files, task, format, out, resumed)))
         if out is not None and sys.stderr.isatty():
             from tqdm import tqdm
 
@@ -79,8 +81,8 @@ def _resumable(
     hidden = out.absolute().with_name(f".{out.absolute().name}.journal")
     hidden.parent.mkdir(parents=True, exist_ok=True)
     with exclusive(hidden.with_suffix(".lock"), f"Another scan is writing to {out}."):
-        resumed, finished = hidden.exists(), False
         journal = Journal(hidden, digest([model.runtime.fingerprint(), task, options]), task)
+        resumed, finished = bool(journal.offsets), False
         if journal.offsets:
             log.info("Resuming: %d files are already done", len(journal.offsets))
         fresh = model.scan([file for file in files if file not in journal], task, **options)
@@ -112,11 +114,12 @@ def _sink(model: Model, files: list[str], task: Task, format: str, out: Path | N
         else:
             out.write_bytes(layout.content(kept))
         return
-    if format == "audacity" and (len(files) > 1 or (out is not None and out.is_dir())):
+    if format in FILE_FOR_EACH and (len(files) > 1 or (out is not None and (out.is_dir() or not out.suffix))):
         if out is None:
-            raise AudiotkError("Audacity labels are one file for each recording: give a folder as `out`.")
-        places = _places(files, out, ".txt")
-        yield lambda result: _write_labels(places[result.file], layout.text(result))
+            raise AudiotkError(f"The format {format} is one file for each recording: give a folder as `out`.")
+        places = _places(files, out, FILE_FOR_EACH[format])
+        write = _write_labels if format in EDITED_BY_HAND else write_text
+        yield lambda result: write(places[result.file], layout.text(result))
         return
     if out is not None and format in EDITED_BY_HAND and not resumed:
         set_aside(out)

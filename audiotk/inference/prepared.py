@@ -19,11 +19,11 @@ _CACHE_BYTES = 4 << 30
 _FILES = ("model.onnx", "weights.bin")
 
 
-def without_padding_masks(path: Path) -> bytes:
+def without_padding_masks(source: Path | bytes) -> bytes:
     """The graph for batches of equal lengths. Masks between convolutions keep them from fusing."""
     import onnx
 
-    model = onnx.load(path, load_external_data=False)
+    model = onnx.load_from_string(source if isinstance(source, bytes) else source.read_bytes())
     for node in model.graph.node:
         if any(entry.key == PADDING_MARK for entry in node.metadata_props):
             node.op_type = "Identity"

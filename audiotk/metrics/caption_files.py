@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from audiotk.data.annotations import read_annotations
+from audiotk.data.matching import match_files
 from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath
 from audiotk.metrics.captions import CaptionResults, report_missing
-from audiotk.metrics.matching import match_files
 
 
 def score_captions(predictions: StrPath, references: StrPath, *, java: bool = True) -> dict[str, float]:

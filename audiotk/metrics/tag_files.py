@@ -9,10 +9,10 @@ import numpy as np
 
 from audiotk.data.annotations import Annotation, annotations_of, read_annotations
 from audiotk.data.manifest import read_class_folders
+from audiotk.data.matching import match_files
 from audiotk.data.tables import clean_label, read_table, read_text
 from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath
-from audiotk.metrics.matching import match_files
 from audiotk.metrics.tags import TagResults
 
 log = logging.getLogger("audiotk")

@@ -59,7 +59,7 @@ def load_model(path: StrPath) -> AudioModel:
     load_strictly(model, weights, path)
     model.clip_seconds, model.about = info.clip_seconds, info.about
     if isinstance(model, Tagger):
-        model.thresholds, model.smoothing = info.thresholds, info.smoothing
+        model.thresholds, model.smoothing, model.curves = info.thresholds, info.smoothing, info.curves
     return model.eval()
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -44,6 +45,7 @@ class Tagger(AudioModel):
         self.head.build(encoder.width, len(self.labels))
         self.thresholds: list[float] | None = None
         self.smoothing: list[int] | None = None
+        self.curves: dict[str, Any] | None = None
 
     @property
     def aggregator(self) -> Aggregator | None:
@@ -79,4 +81,5 @@ class Tagger(AudioModel):
             labels=self.labels,
             thresholds=self.thresholds,
             smoothing=self.smoothing,
+            curves=self.curves,
         )

@@ -62,17 +62,6 @@ class Batch:
         return torch.from_numpy(active).to(self.values.device)
 
 
-def repeat_events(events: np.ndarray | None, period: float, start: float, seconds: float) -> np.ndarray | None:
-    """The events of a clip of `period` seconds that is played in a loop, for `seconds` from `start`."""
-    if events is None:
-        return None
-    turns = np.arange(int(np.ceil((start + seconds) / period)))
-    repeated = np.tile(events, (len(turns), 1))
-    times = repeated[:, :2].clip(0, period) + np.repeat(turns * period - start, len(events))[:, None]
-    repeated[:, :2] = times.clip(0, seconds)
-    return repeated[(times[:, 1] > 0) & (times[:, 0] < seconds)]
-
-
 class Augmentation(Component, ABC):
     """Draws its randomness from torch's global generator, and leaves the batch that it is given unchanged."""
 

@@ -16,7 +16,7 @@ from audiotk.files import cpu_count, digest
 from audiotk.inference.pipeline import ordered_map
 from audiotk.memory import Memory
 from audiotk.models.interfaces import Encoder, SpectrogramEncoder
-from audiotk.training.batch import Batch, Stage, repeat_events
+from audiotk.training.batch import Batch, Stage
 from audiotk.training.features import FeatureCache
 from audiotk.training.stages import power_at, seconds_per_step
 from audiotk.workers import hide_progress
@@ -78,26 +78,21 @@ class Examples:
         self.problems = [problem for problem in lengths if isinstance(problem, str)]
         return np.array([0 if isinstance(length, str) else length for length in lengths], int)
 
-    def batch(self, indices: Sequence[int], *, loop: bool = False) -> Batch:
-        """With `loop`, shorter clips repeat up to the longest, so that there is no padding."""
+    def batch(self, indices: Sequence[int], *, silence: bool = False) -> Batch:
+        """With `silence`, the zeros after shorter clips count as part of them. Features have no such zero."""
         values = [self[index] for index in indices]
         clips = [self.clips[index] for index in indices]
-        events = [self._events(clip) for clip in clips]
-        longest = max(map(len, values))
-        for row, own in enumerate(values):
-            if loop and len(own) < longest:
-                values[row] = own[torch.arange(longest) % len(own)]
-                events[row] = repeat_events(events[row], len(own) * self.step, 0, longest * self.step)
+        lengths = torch.tensor([len(own) for own in values], device=self.device)
         return Batch(
             stage=self.stage,
             values=pad_sequence(values, batch_first=True).to(self.device),
-            lengths=torch.tensor([len(own) for own in values], device=self.device),
+            lengths=lengths.max().repeat(len(clips)) if silence and self.stage != "features" else lengths,
             step=self.step,
             power=power_at(self.encoder, self.stage),
             clips=clips,
             targets=torch.from_numpy(self.targets[list(indices)]).float().to(self.device),
             labelled=torch.tensor([clip.labels is not None for clip in clips], device=self.device),
-            events=events,
+            events=[self._events(clip) for clip in clips],
         )
 
     def _events(self, clip: Clip) -> np.ndarray | None:

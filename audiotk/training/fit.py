@@ -1,11 +1,12 @@
 """Training a model on clips."""
 
 import logging
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from audiotk import registry
 from audiotk.data.captions import caption_words
 from audiotk.data.clips import Clip, Dataset, class_names
 from audiotk.data.manifest import read_clips
+from audiotk.data.sounds import noise_clips
 from audiotk.data.splits import Splits, audit, make_splits
 from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath
@@ -26,10 +28,12 @@ from audiotk.models.runtime import torch_device
 from audiotk.models.tagger import Tagger
 from audiotk.options import validate
 from audiotk.training.batch import Augmentation
+from audiotk.training.calibration import calibrate
 from audiotk.training.captioning import CaptioningObjective
 from audiotk.training.examples import Examples, require_readable
 from audiotk.training.hardware import keep_freed_memory, mixed_precision
 from audiotk.training.loop import History, Trainer
+from audiotk.training.review import doubtful_labels
 from audiotk.training.settings import TrainSettings
 from audiotk.training.stages import Route
 from audiotk.training.tagging import TaggingObjective
@@ -37,6 +41,12 @@ from audiotk.training.teacher import MeanTeacher
 
 log = logging.getLogger("audiotk")
 _SCALER_CLIPS = 5000
+
+
+class Trained(NamedTuple):
+    history: History
+    suspects: list[dict[str, Any]]
+    """The clips whose labels the model doubts most, if the settings asked for a `review`."""
 
 
 def fit(
@@ -57,7 +67,7 @@ def fit(
         data = read_clips(Path(data))
     splits = make_splits(data.clips() if isinstance(data, Dataset) else data, checked.validation)
     audit(splits)
-    return fit_splits(require(model, AudioModel), splits, checked, augmentations, seed=seed, device=device)
+    return fit_splits(require(model, AudioModel), splits, checked, augmentations, seed=seed, device=device).history
 
 
 def fit_splits(
@@ -70,13 +80,16 @@ def fit_splits(
     device: Device,
     memory: Memory | None = None,
     checkpoint: Path | None = None,
-) -> History:
+) -> Trained:
     """The model trains on `device`, and is back on the CPU afterwards."""
     target = torch_device(device)
     try:
         with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
             trainer = prepare_trainer(model.to(target), splits, settings, augmentations, seed, memory or Memory())
-            return trainer.run(checkpoint)
+            history = trainer.run(checkpoint)
+            if isinstance(model, Tagger) and settings.calibrate and len(trainer.validation):
+                calibrate(model, trainer.validation)
+            return Trained(history, _suspects(trainer))
     except torch.OutOfMemoryError as error:
         raise AudiotkError(
             f"The GPU ran out of memory. Lower train.batch_size (now {settings.batch_size}); "
@@ -84,6 +97,15 @@ def fit_splits(
         ) from error
     finally:
         model.cpu().eval()
+
+
+def _suspects(trainer: Trainer) -> list[dict[str, Any]]:
+    """A training clip is judged by its mean score along the way: by the end, a wrong label may have been learned."""
+    if not trainer.progress.training_scores:
+        return []
+    sets = trainer.training, trainer.validation
+    scores = np.vstack([torch.stack(trainer.progress.training_scores).mean(0), trainer.objective.clip_scores(sets[1])])
+    return doubtful_labels([clip for own in sets for clip in own.clips], scores, trainer.training.labels)
 
 
 def prepare_trainer(
@@ -99,6 +121,8 @@ def prepare_trainer(
         raise AudiotkError("No clip is left to train on: check the `split` and `fold` columns.")
     keep_freed_memory()
     encoder, labels = model.encoder, model.labels
+    if encoder.frozen and settings.frozen_augmentations is not None:
+        augmentations = settings.frozen_augmentations
     built = [a if isinstance(a, Augmentation) else registry.build("augmentation", a) for a in augmentations]
     precision = mixed_precision(next(model.parameters()).device) if settings.precision == "auto" else None
     route = Route(encoder, built, precision, settings.mask)
@@ -110,14 +134,22 @@ def prepare_trainer(
         splits.validation, encoder, Route(encoder, mask=settings.mask).last_fixed_stage(), labels, memory
     )
     require_readable(training, validation)
+    if settings.noise_clips and not captioning:
+        noises = noise_clips(
+            math.ceil(settings.noise_clips * len(training)), np.median(training.lengths) * training.step
+        )
+        training = Examples([*training.clips, *noises], encoder, stage, labels, memory)
     if isinstance(encoder, SpectrogramEncoder) and not encoder.frozen:
         chosen = np.random.default_rng(0).permutation(len(training))[:_SCALER_CLIPS].tolist()
         encoder.fit_scaler(Route(encoder).advance(training.batch([i]), "spectrum").values[0] for i in chosen)
     seconds = training.lengths * training.step
     # The longest clip, unless it is an outlier; and long enough for windows to overlap by whole frames.
     model.clip_seconds = round(float(max(min(seconds.max(), 2 * np.median(seconds)), 8 * encoder.frame_step)), 4)
-    if isinstance(model, Tagger) and settings.smoothing:
-        model.smoothing = [int(settings.smoothing / encoder.frame_step) | 1] * len(labels)
+    if isinstance(model, Tagger):  # what an earlier training measured no longer holds
+        model.thresholds = model.curves = None
+        model.smoothing = (
+            [int(settings.smoothing / encoder.frame_step) | 1] * len(labels) if settings.smoothing else None
+        )
     objective: type = CaptioningObjective if captioning else MeanTeacher if settings.teacher else TaggingObjective
     return Trainer(objective(model, route, settings), training, validation, seed)
 

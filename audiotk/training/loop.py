@@ -27,6 +27,7 @@ History = list[dict[str, float]]
 
 CHECKPOINT_SECONDS = 5.0
 _LOG_SECONDS = 10.0
+_AUTO_HOURS, _AUTO_EPOCHS = 100, (12, 250)
 
 
 @dataclass
@@ -35,6 +36,8 @@ class _Progress:
     best_epoch: int = 0
     best_score: float = -math.inf
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    training_scores: list[Tensor] = field(default_factory=list)
+    """The training clips' scores at each tenth of the training."""
 
 
 class Trainer:
@@ -43,6 +46,8 @@ class Trainer:
     def __init__(self, objective: Objective, training: Examples, validation: Examples, seed: int) -> None:
         self.objective, self.training, self.validation, self.seed = objective, training, validation, seed
         self.settings = settings = objective.settings
+        hours = training.lengths.sum() * training.step / 3600
+        self.epochs = int(np.clip(_AUTO_HOURS / hours, *_AUTO_EPOCHS)) if settings.epochs == "auto" else settings.epochs
         self.parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
         kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
         self.optimizer = kind(self.parameters, settings.lr, weight_decay=settings.weight_decay, fused=True)
@@ -56,17 +61,15 @@ class Trainer:
             self._restore(checkpoint)
         hooks.audiotk_training_started(model=model, settings=self.settings.model_dump(mode="json"))
         history, saved, logged = self.progress.history, time.monotonic(), time.monotonic()
-        with tqdm(
-            total=self.settings.epochs, initial=len(history), unit="epoch", leave=False, disable=hide_progress()
-        ) as bar:
-            while len(history) < self.settings.epochs and not self._out_of_patience():
+        with tqdm(total=self.epochs, initial=len(history), unit="epoch", leave=False, disable=hide_progress()) as bar:
+            while len(history) < self.epochs and not self._out_of_patience():
                 figures = self._epoch(len(history))
                 hooks.audiotk_epoch_finished(model=model, epoch=len(history), figures=dict(figures))
                 brief = {key: f"{figures[key]:.3f}" for key in ("train_loss", "loss", "f1_macro") if key in figures}
                 bar.set_postfix(brief, refresh=False)
                 bar.update()
                 if not sys.stderr.isatty() and time.monotonic() - logged > _LOG_SECONDS:
-                    log.info("Epoch %d of %d: %s", len(history), self.settings.epochs, bar.postfix or brief)
+                    log.info("Epoch %d of %d: %s", len(history), self.epochs, bar.postfix or brief)
                     logged = time.monotonic()
                 if checkpoint is not None and time.monotonic() - saved >= CHECKPOINT_SECONDS:
                     self._save(checkpoint)
@@ -87,13 +90,15 @@ class Trainer:
         ]
         figures = {
             "epoch": done + 1,
-            "lr": learning_rate(self.settings, done),
+            "lr": learning_rate(self.settings, done, self.epochs),
             "train_loss": float(np.mean(losses)),
         }
+        milestone = (self.epochs - done - 1) % -(-self.epochs // 10) == 0
         # Where validation chooses nothing, it only draws the learning curve, and ten points will do.
-        due = self.settings.select != "last" or (self.settings.epochs - done - 1) % -(-self.settings.epochs // 10) == 0
-        if len(self.validation) and due:
+        if len(self.validation) and (milestone or self.settings.select != "last"):
             figures |= self.objective.validate(self.validation)
+        if milestone and self.settings.review:
+            self.progress.training_scores.append(torch.from_numpy(self.objective.clip_scores(self.training)))
         self._require_finite(sum(figures.values()), done)
         self.progress.history.append(figures)
         self._keep_if_best(figures)
@@ -102,10 +107,10 @@ class Trainer:
     def step(self, batches: list[list[int]], epochs_done: float) -> float:
         """One step of the optimiser, on the mean gradient of `batches`."""
         for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate(self.settings, epochs_done)
+            group["lr"] = learning_rate(self.settings, epochs_done, self.epochs)
         total = 0.0
         for indices in batches:
-            batch = self.training.batch(indices, loop=self.settings.pad == "loop")
+            batch = self.training.batch(indices, silence=self.settings.pad == "silence")
             loss = self.objective(batch, epochs_done) / len(batches)
             self.scaler.scale(loss).backward()
             total += loss.item()

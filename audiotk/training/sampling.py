@@ -9,6 +9,8 @@ from audiotk.errors import AudiotkError
 from audiotk.training.examples import Examples
 from audiotk.training.settings import TrainSettings
 
+_MOST_SECONDS = 2000
+
 
 def epoch_batches(examples: Examples, settings: TrainSettings, random: np.random.Generator) -> list[list[int]]:
     """Batches of nearly equal size, so that none is left with a clip or two."""
@@ -22,6 +24,10 @@ def epoch_batches(examples: Examples, settings: TrainSettings, random: np.random
         rank = np.log(examples.lengths[pool]) + random.uniform(0, 0.1, len(pool))
         count = len(batches[start : start + settings.length_pool])
         batches[start : start + count] = np.array_split(pool[rank.argsort()], count)
+    # A few very long clips must not swell a batch beyond memory.
+    seconds = [len(batch) * examples.lengths[batch].max() * examples.step for batch in batches]
+    parts = [min(int(own / _MOST_SECONDS) + 1, len(batch)) for own, batch in zip(seconds, batches, strict=True)]
+    batches = [piece for batch, count in zip(batches, parts, strict=True) for piece in np.array_split(batch, count)]
     return [batches[index].tolist() for index in random.permutation(len(batches))]
 
 

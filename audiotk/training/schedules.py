@@ -12,11 +12,11 @@ def ramp(epochs_done: float, ramp_epochs: float) -> float:
     return math.exp(-5 * (1 - min(epochs_done / ramp_epochs, 1)) ** 2)
 
 
-def learning_rate(settings: TrainSettings, epochs_done: float) -> float:
+def learning_rate(settings: TrainSettings, epochs_done: float, epochs: int) -> float:
     """`epochs_done` is fractional within an epoch."""
-    progress = epochs_done / settings.epochs
+    progress = epochs_done / epochs
     if settings.schedule == "cosine":  # eq. 1 of the captioning paper, which steps once an epoch
-        return settings.lr * (1 + math.cos(math.pi * int(epochs_done) / settings.epochs)) / 2
+        return settings.lr * (1 + math.cos(math.pi * int(epochs_done) / epochs)) / 2
     if settings.schedule == "ramp":
         return settings.lr * ramp(epochs_done, settings.ramp_epochs)
     if settings.schedule == "one_cycle" and progress < _WARM_UP:

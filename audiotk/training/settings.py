@@ -24,7 +24,8 @@ class TeacherSettings(Settings):
 
 
 class TrainSettings(Settings):
-    epochs: PositiveInt = 30
+    epochs: PositiveInt | Literal["auto"] = 30
+    """`auto` gives small data more epochs: about 100 hours of audio in all, within 12 to 250 epochs."""
     batch_size: PositiveInt = 16
     accumulate: PositiveInt = 1
     """Batches whose gradients add up to one step."""
@@ -44,8 +45,10 @@ class TrainSettings(Settings):
     """Stop after this many epochs with no better one."""
 
     augmentations: list[str | dict[str, Any]] = Field(default_factory=list)
-    pad: Literal["mask", "loop"] = "mask"
-    """How a batch's shorter clips are filled out: with masked padding, or by repeating them."""
+    frozen_augmentations: list[str | dict[str, Any]] | None = None
+    """In place of those, if the encoder is frozen: early ones would rule out its feature cache."""
+    pad: Literal["mask", "silence"] = "mask"
+    """How a batch's shorter clips are filled out: with masked padding, or with silence, which is faster."""
     length_pool: PositiveInt = 8
     """This many batches' worth of clips are sorted by length at a time, to spare padding."""
     balance: bool = False
@@ -56,6 +59,12 @@ class TrainSettings(Settings):
     softmax_weight: NonNegativeFloat = 0
     """The weight of a cross-entropy across classes, for data whose classes exclude each other."""
 
+    noise_clips: Share = 0
+    """Add synthetic noise and silence, labelled as none of the classes, as this share of the training clips."""
+    calibrate: bool = True
+    """Choose each class's detection threshold and smoothing on the validation clips."""
+    review: bool = False
+    """Follow the training clips' scores, so that the report can list those most likely to be mislabelled."""
     smoothing: NonNegativeFloat = 0
     """Seconds of median filter on detections, stored in the model."""
     mask: Mask = "none"

@@ -25,5 +25,6 @@ train:
   teacher: {}
   loss: clip
   select: f1_macro
+  calibrate: false
 evaluate: {interval: subsample}
 bins: $bins

@@ -34,12 +34,10 @@ def test_paths_start_from_the_file_that_holds_them_or_from_here_in_an_override(t
     (tmp_path / "child.yaml").write_bytes("extends: sub/base.yaml\r\ntrain: {epochs: 2}\r\n".encode("utf-8-sig"))
     monkeypatch.chdir(tmp_path / "sub")
     recipe = resolve(tmp_path / "child.yaml", "data.audio=../sounds")
-    assert recipe.data == {
-        "name": "manifest",
-        "path": str(tmp_path / "sub/lists/clips.csv"),
-        "audio": str(tmp_path / "sounds"),
-        "skip_missing": False,
-    }
+    assert [recipe.data["path"], recipe.data["audio"]] == [
+        str(tmp_path / "sub/lists/clips.csv"),
+        str(tmp_path / "sounds"),
+    ]
     assert (recipe.train.lr, recipe.train.epochs) == (5e-4, 2)
 
 

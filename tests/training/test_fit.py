@@ -37,7 +37,7 @@ def test_a_seed_repeats_a_training_and_leaves_the_callers_generator_alone():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"pad": "loop", "balance": True, "softmax_weight": 1},
+        {"pad": "silence", "balance": True, "softmax_weight": 1},
         {"loss": "frame", "accumulate": 2, "batch_size": 4, "clip_gradients": 1},
         {"augmentations": [{"name": "gain", "stage": "waveform"}], "precision": "fp32"},
     ],
@@ -126,7 +126,7 @@ def test_mistakes_name_their_cause(labels, settings, message):
 
 def test_schedules():
     def rate(schedule, epochs_done):
-        return learning_rate(TrainSettings(lr=1, epochs=100, schedule=schedule), epochs_done)
+        return learning_rate(TrainSettings(lr=1, schedule=schedule), epochs_done, 100)
 
     assert [rate("cosine", k) for k in (0, 0.9, 50)] == pytest.approx([1, 1, 0.5])
     assert [rate("ramp", k) for k in (0, 25, 50, 99)] == pytest.approx([np.exp(-5), np.exp(-1.25), 1, 1])

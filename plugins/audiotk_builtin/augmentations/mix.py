@@ -41,9 +41,11 @@ class Mix(Augmentation):
         if (batch.lengths < values.shape[1]).any():
             values = torch.where(batch.mask()[(..., *trailing[1:])], values, 0)
         # Unless the two are first brought to one level, a quiet clip would add its label and no sound.
-        peaks, sounding = values.flatten(1).abs().amax(1), batch.targets.any(1) | ~batch.labelled
-        matched = sounding & sounding.roll(1) & (peaks > 0) & (peaks.roll(1) > 0)
-        other = other * torch.where(matched, peaks / peaks.roll(1), 1)[(..., *trailing)]
+        # A clip with none of the classes is background, and goes 3 to 25 dB below the other.
+        background = ~batch.targets.any(1) & batch.labelled
+        headroom = 10 ** (torch.empty(size).uniform_(3, 25).to(device) * background * batch.power / 20)
+        levels = values.flatten(1).abs().amax(1) * headroom
+        other = other * torch.where((levels > 0) & (levels.roll(1) > 0), levels / levels.roll(1), 1)[(..., *trailing)]
         if batch.stage == "spectrum" and batch.power == 1:
             values = torch.hypot(values * own, values.roll(1, 0) * other)
         else:

@@ -4,11 +4,23 @@ import math
 from dataclasses import replace
 from typing import Annotated, Literal
 
+import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt
 
 from audiotk import AudiotkError, Augmentation
-from audiotk.training.batch import Batch, repeat_events
+from audiotk.training.batch import Batch
+
+
+def _repeat_events(events: np.ndarray | None, period: float, start: float, seconds: float) -> np.ndarray | None:
+    """The events of a clip of `period` seconds that is played in a loop, for `seconds` from `start`."""
+    if events is None:
+        return None
+    turns = np.arange(int(np.ceil((start + seconds) / period)))
+    repeated = np.tile(events, (len(turns), 1))
+    times = repeated[:, :2].clip(0, period) + np.repeat(turns * period - start, len(events))[:, None]
+    repeated[:, :2] = times.clip(0, seconds)
+    return repeated[(times[:, 1] > 0) & (times[:, 0] < seconds)]
 
 
 class Shift(Augmentation):
@@ -40,7 +52,7 @@ class Shift(Augmentation):
         for own, length, start, speed in zip(
             batch.events, lengths.tolist(), starts.tolist(), speeds.tolist(), strict=True
         ):
-            moved = repeat_events(own, length * batch.step, start * batch.step, length * speed * batch.step)
+            moved = _repeat_events(own, length * batch.step, start * batch.step, length * speed * batch.step)
             events.append(None if moved is None else moved / [speed, speed, 1])
         return replace(
             batch,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from audiotk import AudioFile, AudiotkError, Clip, Dataset
 from audiotk.data.manifest import read_clips
-from audiotk.data.tables import read_table
+from audiotk.data.tables import Row, read_table
 from audiotk.download import fetch_folder
 from audiotk.errors import listing
 from audiotk.files import cache_folder
@@ -14,10 +14,10 @@ from audiotk.files import cache_folder
 ARCHIVE = "https://github.com/karolpiczak/ESC-50/archive/master.zip"
 
 
-class Esc10(Dataset):
-    """ESC-10, with its five official folds (K. Piczak; CC BY 3.0).
+class Esc50(Dataset):
+    """ESC-50, with its five official folds (K. Piczak; CC BY-NC 3.0).
 
-    `path` is the ESC-50 repository, or ESC-10's class folders. With none, ESC-50 is downloaded (600 MB).
+    `path` is a copy of its repository, or any manifest. With none, it is downloaded (600 MB).
     """
 
     folds = ("1", "2", "3", "4", "5")
@@ -35,10 +35,16 @@ class Esc10(Dataset):
         )
         for table in (*root.glob("meta/esc50.csv"), *root.glob("*/meta/esc50.csv")):
             return self._from_table(table)
-        return self._from_class_folders(root)
+        return self._from_other(root)
+
+    def _from_other(self, root: Path) -> list[Clip]:
+        return read_clips(root)
+
+    def _wants(self, row: Row) -> bool:
+        return True
 
     def _from_table(self, table: Path) -> list[Clip]:
-        rows = [row for row in read_table(table).rows if row["esc10"].casefold() == "true"]
+        rows = list(filter(self._wants, read_table(table).rows))
         audio = table.parent.parent / "audio"
         if missing := [row["filename"] for row in rows if not (audio / row["filename"]).is_file()]:
             raise AudiotkError(f"{len(missing)} files are not in {audio}:{listing(missing)}")
@@ -53,7 +59,17 @@ class Esc10(Dataset):
             for row in rows
         ]
 
-    def _from_class_folders(self, root: Path) -> list[Clip]:
+
+class Esc10(Esc50):
+    """ESC-10, with its five official folds (K. Piczak; CC BY 3.0).
+
+    `path` is the ESC-50 repository, or ESC-10's class folders. With none, ESC-50 is downloaded (600 MB).
+    """
+
+    def _wants(self, row: Row) -> bool:
+        return row["esc10"].casefold() == "true"
+
+    def _from_other(self, root: Path) -> list[Clip]:
         clips = []
         for clip in read_clips(root):
             name = re.match(r"([1-5])-(\d+)-", Path(clip.name).name)

@@ -1,0 +1,23 @@
+"""The head of an AST classifier."""
+
+from pydantic import PositiveFloat
+from torch import Tensor, nn
+
+from audiotk import Head
+from audiotk.models.interfaces import HeadOutput
+from audiotk.models.padding import masked_mean
+
+
+class Normed(Head):
+    """The mean over time, layer norm and a classifier, as in AST. It has no frame scores."""
+
+    def __init__(self, *, epsilon: PositiveFloat = 1e-5) -> None:
+        super().__init__()
+        self.epsilon = epsilon
+
+    def build(self, width: int, classes: int) -> None:
+        self.layernorm, self.dense = nn.LayerNorm(width, self.epsilon), nn.Linear(width, classes)
+
+    def forward(self, features: Tensor, mask: Tensor) -> HeadOutput:
+        embedding = masked_mean(features, mask)
+        return HeadOutput(self.dense(self.layernorm(embedding)).sigmoid(), embedding)

@@ -1,0 +1,78 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import audiotk
+from audiotk.data.splits import Splits
+from audiotk.inference.operating import choose_thresholds
+from audiotk.training.calibration import calibrate
+from audiotk.training.examples import Examples
+from audiotk.training.fit import fit_splits
+from audiotk.training.settings import TrainSettings
+from support import cli, tiny_tagger, write_audio
+
+
+class Given(audiotk.Encoder):
+    """The samples are the frames' logits."""
+
+    sample_rate, width, frame_hop = 10, 1, 1
+
+    def forward(self, waveform, lengths):
+        return waveform[..., None], lengths
+
+
+def clip(score, present, timed):
+    """Ten seconds, which score `score` from 2 s to 4 s."""
+    logits = torch.tensor([0.001] * 20 + [score] * 20 + [0.001] * 60).logit().numpy()
+    audio = SimpleNamespace(load=lambda rate: logits, fingerprint=lambda: str(score))
+    return audiotk.Clip("x", audio, ("a",) * present, (audiotk.Event(2, 4, "a"),) * present if timed else None)
+
+
+def calibrated(positives, negatives, timed=False):
+    model = audiotk.Tagger(Given(), audiotk.create("aggregator", "max"), ["a"])
+    model.head.classifier.load_state_dict({"weight": torch.ones(1, 1), "bias": torch.zeros(1)})
+    clips = [clip(score, present, timed) for present, scores in enumerate((negatives, positives)) for score in scores]
+    calibrate(model, Examples(clips, model.encoder, "waveform", ["a"]))
+    return model.info()
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize(("positive", "negative", "threshold"), [(0.9, 0.1, 0.5), (0.32, 0.1, 0.3), (0.92, 0.72, 0.75)])
+def test_the_threshold_moves_only_as_far_as_the_clips_ask(positive, negative, threshold, timed):
+    assert calibrated([positive] * 20, [negative] * 20, timed).thresholds == [threshold]
+
+
+def test_targets_trade_recall_for_precision(caplog):
+    info = calibrated([0.92] * 18 + [0.42] * 18, [0.62] * 6 + [0.22] * 30)
+    assert [choose_thresholds(info, precision_target=target) for target in (0.8, 0.95)] == [[0.25], [0.65]]
+    assert [choose_thresholds(info, false_alarms_per_hour=rate) for rate in (61, 59)] == [[0.25], [0.65]]
+    assert info.curves["recall"][0][info.curves["thresholds"].index(0.65)] == 0.5 and not caplog.text
+    choose_thresholds(info, false_alarms_per_hour=1)
+    assert "cannot show a rate that low" in caplog.text
+    with pytest.raises(audiotk.AudiotkError, match="just one"):
+        choose_thresholds(info, threshold=0.5, precision_target=0.9)
+
+
+def test_the_exported_model_and_the_report_carry_the_choices(quickstart, tmp_path):
+    assert len(audiotk.load(quickstart).info.thresholds) == 5
+    assert "Detection thresholds" in (quickstart.folder / "report.html").read_text()
+    samples = audiotk.create("dataset", "synthetic").clips()[0].audio.load(16000)
+    assert (
+        "beep"
+        in cli(
+            "detect", write_audio(tmp_path / "a.wav", samples), "--model", quickstart.folder, "--precision-target", 0.99
+        ).stdout
+    )
+
+
+def test_wrong_labels_top_the_review_and_noise_scores_low():
+    clips = audiotk.create("dataset", "synthetic", clips=100, seconds=1).clips()
+    for index in (0, 11, 22):
+        clips[index] = replace(clips[index], labels=("siren",))
+    model, settings = tiny_tagger(), TrainSettings(epochs=12, lr=0.01, batch_size=8, review=True, noise_clips=0.2)
+    _, suspects = fit_splits(model, Splits(clips, [], []), settings, ["shift"], seed=0, device="cpu")
+    assert {suspect["name"] for suspect in suspects[:3]} == {clips[index].name for index in (0, 11, 22)}
+    assert max(audiotk.load(model).tag(np.zeros(16000), 16000).values()) < 0.5
