@@ -8,10 +8,9 @@ import zipfile
 from pathlib import Path
 
 import pooch
-from filelock import FileLock
 
 from audiotk.errors import AudiotkError
-from audiotk.files import replacing
+from audiotk.files import making, replacing
 
 log = logging.getLogger("audiotk")
 RETRIES = 2
@@ -19,9 +18,8 @@ RETRIES = 2
 
 def fetch(url: str, path: Path, checksum: str | None) -> Path:
     """Download `url` to `path`, unless a file with that checksum (such as `"md5:..."`) is there."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     store = pooch.Pooch(path.parent, "", {path.name: checksum}, {path.name: url}, retry_if_failed=RETRIES)
-    with FileLock(f"{path}.lock"):
+    with making(path):
         try:
             store.fetch(path.name, progressbar=sys.stderr.isatty())
         except (OSError, ValueError) as error:
@@ -34,8 +32,7 @@ def fetch(url: str, path: Path, checksum: str | None) -> Path:
 
 def fetch_folder(url: str, archive: Path, checksum: str | None, folder: Path) -> Path:
     """Download an archive and unpack it as `folder`, which appears only when it is complete."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
+    with making(folder):
         if not folder.is_dir():
             fetch(url, archive, checksum)
             log.info("Unpacking %s", archive.name)

@@ -12,6 +12,10 @@ class AudioError(AudiotkError):
     """One recording cannot be read. A scan names it and goes on."""
 
 
+class WriteError(AudiotkError, OSError):
+    """A full disk, a read-only folder or the like. Whatever was there before is unharmed."""
+
+
 class ExportError(AudiotkError):
     """The model cannot be exported faithfully. Its PyTorch weights still work."""
 

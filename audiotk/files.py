@@ -15,7 +15,7 @@ import platformdirs
 import xxhash
 from filelock import FileLock, Timeout
 
-from audiotk.errors import AudiotkError
+from audiotk.errors import AudiotkError, WriteError
 
 StrPath = str | os.PathLike[str]
 
@@ -31,22 +31,68 @@ def cpu_count() -> int:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names `path` in any error from the system, which often leaves the file out."""
+    try:
+        yield
+    except WriteError:
+        raise
+    except OSError as error:
+        raise WriteError(
+            f"Could not write {path}: {error.strerror or error}. Mend that, and run this again."
+        ) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path, for a file or a folder, that becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        if partial.is_dir():
-            shutil.rmtree(partial)
-        partial.unlink(missing_ok=True)
+    partial = path.with_name(f"{_partial_prefix(path)}{uuid.uuid4().hex[:12]}{path.suffix}")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            _remove(partial)
+
+
+def _partial_prefix(path: Path) -> str:
+    return f".partial-{digest(path.name)[:8]}-"
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+def remove_partials(*folders: Path) -> None:
+    """Clear away what killed writers left. The caller holds a lock on these folders."""
+    for leftover in (leftover for folder in folders for leftover in folder.glob(".partial-*")):
+        _remove(leftover)
+
+
+@contextmanager
+def making(path: Path) -> Iterator[None]:
+    """Wait to be the only process that makes `path`, and clear away any that was killed at it."""
+    lock = FileLock(f"{path}.lock")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        held = lock.acquire()
+    with held:
+        for leftover in path.parent.glob(f"{_partial_prefix(path)}*"):
+            _remove(leftover)
+        yield
+
+
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="")
+    write_bytes(path, text.encode(errors="backslashreplace"))
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -77,22 +123,27 @@ def _content_digest(path: Path, *_version: int) -> str:
 
 def cached_file(path: Path, make: Callable[[Path], object]) -> Path:
     """`path`, made by one process at a time if it is missing or no longer has its recorded digest."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     record = path.with_suffix(".digest")
-    with FileLock(path.with_suffix(".lock")):
-        if not (path.exists() and record.exists() and record.read_bytes() == file_digest(path).encode()):
-            make(path)
-            write_text(record, file_digest(path))
+
+    def is_intact() -> bool:
+        return path.exists() and record.exists() and record.read_bytes() == file_digest(path).encode()
+
+    if not is_intact():  # checked before the lock too, so that a read-only cache serves
+        with making(path):
+            if not is_intact():
+                make(path)
+                write_text(record, file_digest(path))
     return path
 
 
 @contextmanager
 def exclusive(lock_file: Path, message: str) -> Iterator[None]:
     """Hold a lock that ends with the process, however that ends; or fail at once with `message`."""
-    try:
-        held = FileLock(lock_file).acquire(blocking=False)
-    except Timeout:
-        raise AudiotkError(message) from None
+    with writing(lock_file.parent):
+        try:
+            held = FileLock(lock_file).acquire(blocking=False)
+        except Timeout:
+            raise AudiotkError(message) from None
     with held:
         yield
 

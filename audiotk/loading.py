@@ -56,7 +56,7 @@ def load(source: "StrPath | AudioModel", *, device: Device = "auto", weights: St
         found = _locate(source, weights, ("model.onnx", "model.safetensors"))
         path = found if isinstance(found, Path) else _converted(*found)
         if path is not None and path.suffix != ".safetensors":
-            return Model(open_session(path, device))
+            return Model(open_session(path, device), device)
         source = load_torch(source, weights=weights)
     from audiotk.models.runtime import TorchRuntime
 

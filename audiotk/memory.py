@@ -1,6 +1,7 @@
 """A cache of arrays that is bounded in bytes and shared between threads."""
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -11,7 +12,9 @@ Array = TypeVar("Array", bound=Any)
 
 
 class Memory(Generic[Array]):
-    def __init__(self, limit: int = 2 << 30) -> None:
+    def __init__(self, limit: int | None = None) -> None:
+        """By default `$AUDIOTK_MEMORY_MB`, or 2 GB."""
+        limit = limit or int(os.environ.get("AUDIOTK_MEMORY_MB", 2048)) << 20
         self._arrays: cachetools.LRUCache[str, Array] = cachetools.LRUCache(limit, lambda array: array.nbytes)
         self._lock = threading.Lock()
 

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any, Self
 
 import pluggy
 
 from audiotk import hookspecs
 from audiotk.errors import AudiotkError, unknown
+from audiotk.files import file_digest
 
 log = logging.getLogger("audiotk")
 
@@ -56,6 +58,10 @@ class Entry:
     target: str | type
     plugin: str
 
+    @property
+    def built_in(self) -> bool:
+        return self.plugin.startswith("audiotk ")
+
     def load(self) -> type:
         try:
             component = pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
@@ -87,11 +93,17 @@ def _offer(manager: pluggy.PluginManager, plugin: str, kind: str, name: str, tar
     offer.components.append((kind, name, target))
 
 
+def bare_manager() -> pluggy.PluginManager:
+    """With no plugins, so that its hooks do nothing."""
+    manager = pluggy.PluginManager("audiotk")
+    manager.add_hookspecs(hookspecs)
+    return manager
+
+
 @cache
 def plugin_manager() -> pluggy.PluginManager:
     # pluggy's own entry-point loader stops at the first failure and drops repeated names in silence.
-    manager = pluggy.PluginManager("audiotk")
-    manager.add_hookspecs(hookspecs)
+    manager = bare_manager()
     points = metadata.entry_points()
     origin = cache(lambda distribution: f"{distribution.name} {distribution.version}")
     for kind, (group, _) in KINDS.items():
@@ -193,12 +205,24 @@ def describe(kind: str, component: Component) -> dict[str, Any]:
     from audiotk.options import checked_options
 
     cls = type(component)
-    target = f"{cls.__module__}:{cls.__qualname__}"
+    target = _target(cls)
     name = next((entry.name for entry in entries(kind) if entry.target in (cls, target)), target)
     options = checked_options(cls, component.arguments, f"the {kind} {name!r}")
     # A model file travels, and the folders of the machine that made it should not.
     bare = {key: value.name for key, value in options if hasattr(value, "__fspath__")}
     return {"name": name, **options.model_dump(mode="json", warnings=False), **bare}
+
+
+def source_digest(component: type) -> str:
+    """For cache keys: a plugin's author edits it between runs. The built-ins change only with a release."""
+    module = inspect.getmodule(component)
+    file = Path(getattr(module, "__file__", None) or "")
+    ours = any(entry.target == _target(component) and entry.built_in for entry in _all_entries())
+    return "" if ours or not file.is_file() else file_digest(file)
+
+
+def _target(component: type) -> str:
+    return f"{component.__module__}:{component.__qualname__}"
 
 
 def summary(entry: Entry) -> tuple[str, str]:

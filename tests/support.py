@@ -100,3 +100,29 @@ def serving(folder, handler=QuietHandler):
             yield server
         finally:
             server.shutdown()
+
+
+def run_with_checkpoints(recipe, out, export):
+    """For a process of its own: a checkpoint after every epoch, a cache for each run, and a frozen encoder to name."""
+    import torch
+
+    from audiotk.experiments import folder
+    from audiotk.training import loop
+    from audiotk_builtin.encoders.cnn import Cnn
+
+    class Frozen(Cnn):
+        def __init__(self):
+            super().__init__(channels=(8,), strides=((4, 4),))
+            self.freeze()
+
+    torch.set_num_threads(1)
+    os.environ["AUDIOTK_CACHE"], loop.CHECKPOINT_SECONDS = f"{out}-cache", 0
+    audiotk.register("encoder", "frozen", Frozen)
+    if not export:
+        folder.export_onnx = lambda *_: None
+    audiotk.run(recipe, out=out)
+
+
+def scan_into(model, audio, out):
+    os.environ["AUDIOTK_CACHE"] = f"{out}-cache"
+    audiotk.write_scan(audiotk.load(model), audio, out=out)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import audiotk
-from audiotk.cli.shared import device_option, weights_option
+from audiotk.cli.shared import device_option, scheduler_option, weights_option
 
 
 def _scanning(model: str | None, formats: list[str]) -> Callable[[Callable[..., None]], click.Command]:
@@ -19,6 +19,7 @@ def _scanning(model: str | None, formats: list[str]) -> Callable[[Callable[..., 
         click.option("--format", type=click.Choice(formats), help=f"By default --out's suffix, or {formats[0]}."),
         click.option("--out", metavar="FILE", help="Write here. An interrupted scan then resumes."),
         device_option,
+        scheduler_option,
     ]
 
     def decorate(function: Callable[..., None]) -> click.Command:

@@ -36,7 +36,7 @@ def _components(kind: str) -> list[tuple[str, str]]:
             about, options = registry.summary(entry)
         except AudiotkError as error:
             about, options = f"BROKEN. {error}", ""
-        origin = "" if entry.plugin.startswith("audiotk ") else f" From {entry.plugin}."
+        origin = "" if entry.built_in else f" From {entry.plugin}."
         rows.append((entry.name, f"{about}{origin}" + (f" [{options}]" if options else "")))
     return rows
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import click
 
+from audiotk.errors import printable
+
 device_option = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to compute."
 )
@@ -22,4 +24,4 @@ def print_metrics(metrics: Mapping[str, float | None], format: str = "table") ->
         if not key.endswith(("_low", "_high")):
             low, high = metrics.get(f"{key}_low"), metrics.get(f"{key}_high")
             interval = "" if low is None else f"  ({low:.4f} to {high:.4f})"
-            click.echo(f"{key:{width}}  {'missing' if value is None else f'{value:.4f}'}{interval}")
+            click.echo(f"{printable(key):{width}}  {'missing' if value is None else f'{value:.4f}'}{interval}")

@@ -47,6 +47,8 @@ def train(data: str, overrides: tuple[str, ...], **options: Any) -> None:
 
 
 def _print_result(result: "RunResult", dry_run: bool) -> None:
+    if not result.writer:
+        return
     if dry_run:
         click.echo("" if result.cells else "Nothing to train.\n", nl=False)
         for cell in result.cells:

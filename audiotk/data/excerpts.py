@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from audiotk.audio.decode import Samples, duration
 from audiotk.audio.read import AudioStream
 from audiotk.data.clips import AudioFile, Clip, Event
 from audiotk.errors import AudioError, AudiotkError
-from audiotk.files import cache_folder, file_digest, replacing
+from audiotk.files import cache_folder, file_digest, making, replacing
 
 LONG_SECONDS, CLIP_SECONDS = 30, 10
 
@@ -25,8 +24,7 @@ class Excerpt:
     def load(self, sample_rate: int) -> Samples:
         """Not every format can seek exactly, so the recording is decoded once, into the cache."""
         raw = cache_folder("decoded", f"{file_digest(self.path)}-{sample_rate}.f32")
-        raw.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(raw.with_suffix(".lock")):
+        with making(raw):
             if not raw.exists():
                 with replacing(raw) as partial, partial.open("wb") as file:
                     file.writelines(block.tobytes() for block in AudioStream(self.path, sample_rate))

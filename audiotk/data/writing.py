@@ -1,5 +1,6 @@
 """A dataset's clips as audio files with their labels."""
 
+import io
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ def synthesise(out: StrPath, **options: Any) -> Path:
         (partial / "audio").mkdir(parents=True)
 
         def write(clip: Clip) -> None:  # 24 bits, since backgrounds lie 50 dB down
-            soundfile.write(partial / "audio" / f"{clip.name}.wav", clip.audio.load(rate), rate, "PCM_24")
+            soundfile.write(content := io.BytesIO(), clip.audio.load(rate), rate, "PCM_24", format="WAV")
+            (partial / "audio" / f"{clip.name}.wav").write_bytes(content.getbuffer())
 
         list(pool.map(write, clips))
         write_text(partial / "clips.csv", format_rows(weak))

@@ -1,6 +1,5 @@
 """Recipes joined to their data as cells: trainings named by a hash of their settings and data."""
 
-import inspect
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -78,14 +77,10 @@ def identity(kind: str, spec: Any) -> dict[str, Any]:
     """A resolved spec, with files standing for their content. So does a plugin's source: its author edits it."""
     if "name" not in spec:  # a saved model
         return {"file": file_digest(Path(spec["path"]))}
-    entry = registry.find(kind, spec["name"])
-    component = entry.load()
+    component = registry.find(kind, spec["name"]).load()
     options = checked_options(component, {key: value for key, value in spec.items() if key != "name"}, kind)
     files = {key: file_digest(value) for key, value in options if isinstance(value, Path) and value.exists()}
-    source = getattr(inspect.getmodule(component), "__file__", None)
-    if source and not entry.plugin.startswith("audiotk ") and Path(source).is_file():
-        files["source"] = file_digest(Path(source))
-    return spec | files
+    return spec | files | {"source": registry.source_digest(component)}
 
 
 class Planner:

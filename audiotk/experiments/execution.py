@@ -14,6 +14,7 @@ from audiotk.experiments.reading import dump_yaml
 from audiotk.files import digest, write_json, write_text
 from audiotk.inference.runtime import Device
 from audiotk.memory import Memory
+from audiotk.models import distributed
 from audiotk.models.base import AudioModel
 from audiotk.models.captioner import Captioner
 from audiotk.models.runtime import torch_device
@@ -52,7 +53,6 @@ class Workshop:
             model = assemble(recipe.task, recipe.model.components(), cell.names, pretrained=True)
         model.about = recipe.about
         resolved = recipe.model_dump(mode="json") | {"folds": [cell.fold] if cell.fold else False}
-        write_text(folder / "recipe.yaml", dump_yaml(resolved))
         checkpoint = folder / "checkpoint.pt"
         history, suspects = fit_splits(
             model,
@@ -64,6 +64,9 @@ class Workshop:
             memory=self.memory,
             checkpoint=checkpoint,
         )
+        if distributed.rank():
+            return
+        write_text(folder / "recipe.yaml", dump_yaml(resolved))
         write_json(folder / "history.json", history)
         write_json(folder / "suspects.json", suspects)
         save_model(model, folder / WEIGHTS)

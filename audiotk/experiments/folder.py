@@ -8,7 +8,7 @@ from pathlib import Path
 
 from audiotk.errors import AudiotkError, ExportError
 from audiotk.export.onnx_file import export_onnx
-from audiotk.files import exclusive, file_digest, replacing, set_aside
+from audiotk.files import exclusive, file_digest, remove_partials, replacing, set_aside, writing
 from audiotk.models.storage import load_model
 
 log = logging.getLogger("audiotk")
@@ -22,10 +22,10 @@ def claimed(run: Path) -> Iterator[None]:
         for name in (*MODEL_FILES, *RESULT_FILES):
             if (run / name).exists():
                 raise AudiotkError(f"{run} is not a run folder, and its {name} would be replaced. Choose another.")
-    (run / "cells").mkdir(parents=True, exist_ok=True)
+    with writing(run):
+        (run / "cells").mkdir(parents=True, exist_ok=True)
     with exclusive(run / ".lock", f"Another run is using {run}. Wait for it, or choose another folder."):
-        for leftover in [*run.glob(".partial-*"), *run.glob("results/.partial-*")]:
-            leftover.unlink()
+        remove_partials(run, run / "results")
         yield
 
 
@@ -33,6 +33,7 @@ def publish_model(cell: Path | None, run: Path) -> None:
     """Put a cell's model, or none, at the top of the run folder. Earlier ones stay in their cells."""
     if cell is not None and not (cell / "model.onnx").exists():
         log.info("Exporting to ONNX")
+        remove_partials(cell)
         try:
             export_onnx(load_model(cell / "model.safetensors"), cell / "model.onnx")
         except ExportError as error:

@@ -15,13 +15,14 @@ from audiotk.experiments.cells import Cell, Planner
 from audiotk.experiments.execution import Workshop
 from audiotk.experiments.page import Outcome, Page
 from audiotk.experiments.reading import Overrides, dump_yaml, find_recipe, parse_overrides, read_recipe, shipped_recipes
-from audiotk.experiments.scheduling import complete
+from audiotk.experiments.scheduling import assist, complete
 from audiotk.experiments.study_report import report_study
 from audiotk.experiments.sweeps import Part, expand
 from audiotk.experiments.tagging_report import report_tagging
 from audiotk.files import StrPath, write_json, write_text
 from audiotk.inference.runtime import Device
 from audiotk.metrics.captions import report_missing
+from audiotk.models import distributed
 from audiotk.models.runtime import torch_device
 
 _Plan = list[tuple[Part, list[Cell]]]
@@ -46,6 +47,8 @@ class RunResult:
     next_steps: str = ""
     failures: dict[str, str] = field(default_factory=dict)
     """Why each failed cell of a study failed, by key. In any other run, a failure is raised."""
+    writer: bool = True
+    """False in all but the first of a launcher's processes, whose results are empty."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -74,11 +77,14 @@ def run(
     is_study = "include" in settings or parts[0].is_study
     shop, planner = Workshop(Path("runs", name) if out is None else Path(out), device), Planner(dry_run=dry_run)
     if not dry_run and scheduler is None:
-        torch_device(device)
+        distributed.join(torch_device(device))
     plan = [(part, [c for labels, point in part.points for c in planner.cells(point, labels)]) for part in parts]
     if dry_run:
         return RunResult(shop.run, _statuses(plan, shop, {}))
     cells = [cell for _, own in plan for cell in own]
+    if distributed.rank():
+        assist(cells, shop)
+        return RunResult(shop.run, [], writer=False)
     title = parts[0].title if len(parts) == 1 else str(settings.get("title") or name)
     page = Page(title, notes=_forewarnings(cells, is_study))
     with folder.claimed(shop.run):

@@ -1,6 +1,7 @@
 """Getting a run's cells done: here, on local processes, or on a Dask cluster."""
 
 import logging
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future, as_completed
@@ -14,22 +15,25 @@ from audiotk import registry
 from audiotk.experiments.cells import Cell
 from audiotk.experiments.evaluation import evaluate, is_evaluated
 from audiotk.experiments.execution import Workshop
-from audiotk.files import cpu_count
+from audiotk.files import cpu_count, remove_partials
 from audiotk.inference.runtime import Device
+from audiotk.models import distributed
 from audiotk.models.runtime import torch_device
 from audiotk.workers import executor
 
 log = logging.getLogger("audiotk")
 _worker_shop = lru_cache(maxsize=1)(Workshop)  # so that a worker's cells share its memory
+_one_at_a_time = threading.Lock()  # trainings in the threads of one Dask worker would share torch's generator
 
 
 def _work(cells: Sequence[Cell], shop: Workshop) -> None:
     folder = shop.folder(cells[0])
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):  # a worker that is presumed dead may still be at it
-        for leftover in folder.rglob(".partial-*"):
-            leftover.unlink()
+        remove_partials(folder, folder / "tests", *folder.glob("search-*"))
         if not shop.is_trained(cells[0]):
+            if not cells[0].recipe.model.pretrained:
+                distributed.from_first(cells[0].key)  # calls on the processes that `assist`
             shop.train(cells[0])
         evaluate(cells, shop)
 
@@ -37,7 +41,15 @@ def _work(cells: Sequence[Cell], shop: Workshop) -> None:
 def _work_elsewhere(cells: Sequence[Cell], run: Path, device: Device, threads: int | None) -> None:
     if threads is not None:
         torch.set_num_threads(threads)
-    _work(cells, _worker_shop(run, device))
+    with _one_at_a_time:
+        _work(cells, _worker_shop(run, device))
+
+
+def assist(cells: Sequence[Cell], shop: Workshop) -> None:
+    """In a launcher's other processes: share each training that the first one starts, and write nothing."""
+    by_key = {cell.key: cell for cell in cells}
+    while key := distributed.from_first(""):
+        shop.train(by_key[key])
 
 
 def complete(
@@ -47,7 +59,9 @@ def complete(
     trainings = defaultdict(list)
     for cell in cells:
         trainings[cell.key].append(cell)
-    if workers is None:
+    if distributed.size() > 1:
+        workers, scheduler = 1, None
+    elif workers is None:
         shared = torch_device(shop.device).type == "cpu" and not registry.has_local_components()
         workers = min(cpu_count(), len(trainings)) if shared else 1
     jobs = {
@@ -62,7 +76,10 @@ def complete(
             try:
                 _work(own, shop)
             except Exception as error:
+                if distributed.size() > 1:  # the other processes are somewhere in this training
+                    raise
                 failures[key] = error
+        distributed.from_first("")
     elif jobs:
         # The thread count shapes the rounding, so it depends on the whole run and not on what is left of it.
         threads = None if scheduler else max(torch.get_num_threads() // workers, 1)

@@ -14,7 +14,7 @@ from audiotk.export.drift import BOUNDS, measure_drift, sample_windows
 from audiotk.export.graph import quietly, trace
 from audiotk.export.precision import to_fp16, to_int8
 from audiotk.export.verify import needs_masks_unpadded, probe_audio, verify
-from audiotk.files import StrPath, replacing
+from audiotk.files import StrPath, write_bytes
 from audiotk.models.base import AudioModel, require
 
 log = logging.getLogger("audiotk")
@@ -55,6 +55,5 @@ def export_onnx(
                 f"In {precision} the model drifts by {agreement['drift']:.3f} from fp32, past the bound of "
                 f"{BOUNDS[precision]}, so it was not written. Calibrate on more typical audio, or keep more precision."
             )
-    with replacing(Path(path)) as partial:
-        partial.write_bytes(graph)
+    write_bytes(Path(path), graph)
     return agreement

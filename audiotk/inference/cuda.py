@@ -59,6 +59,7 @@ class BoundSession(Runtime):
     outputs that were asked for are copied back."""
 
     device = "cuda"
+    path: Path
 
     def __init__(self, session: onnxruntime.InferenceSession, path: Path, memory: str = "cuda") -> None:
         self.session, self.path, self.memory = session, path, memory

@@ -1,7 +1,7 @@
 """A finished model, as `audiotk.load` returns it."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -16,7 +16,7 @@ from audiotk.errors import AudioError, AudiotkError, unknown
 from audiotk.inference.events import event_finder, stitch
 from audiotk.inference.operating import choose_thresholds
 from audiotk.inference.pipeline import Heard, listen
-from audiotk.inference.runtime import Runtime
+from audiotk.inference.runtime import Device, Runtime
 
 Task = Literal["tag", "detect", "embed", "caption", "frames"]
 _OVERLAP_SECONDS = 2.0
@@ -53,8 +53,9 @@ class _Recording(NamedTuple):
 class Model:
     """Methods take a path, or an array with its `sample_rate`. Recordings may be of any length."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
+    def __init__(self, runtime: Runtime, device: Device = "auto") -> None:
+        """`device` is what was asked for, and is asked of a cluster's workers in turn."""
+        self.runtime, self.device = runtime, device
         self.info = runtime.info
         self.labels = self.info.labels or []
 
@@ -93,13 +94,13 @@ class Model:
         """[frames, classes]. Frame i starts at `i * info.frame_step` seconds."""
         return self._one(audio, sample_rate, self._job("frames"))
 
-    def scan(self, paths: Any, task: Task = "tag", **options: Any) -> Iterator[FileResult]:
+    def scan(self, paths: Any, task: Task = "tag", **options: Any) -> Generator[FileResult, None, None]:
         """`task` on files and folders, much faster than file by file. A bad file gives a result with `error`."""
         job = self._job(task, **options)
         files = find_audio([paths] if is_path(paths) else paths)
         recordings = self._recordings(files, None, job)
 
-        def results() -> Iterator[FileResult]:
+        def results() -> Generator[FileResult, None, None]:
             for file, recording in zip(files, recordings, strict=True):
                 try:
                     yield FileResult(file, job.reduce(recording), recording.stream.seconds)

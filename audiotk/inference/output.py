@@ -4,14 +4,15 @@ import logging
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from audiotk.audio.read import SUFFIXES, find_audio, is_path
 from audiotk.errors import AudiotkError
-from audiotk.files import StrPath, digest, exclusive, replacing, set_aside, write_text
+from audiotk.files import StrPath, digest, exclusive, replacing, set_aside, write_text, writing
+from audiotk.inference.cluster import scan_on_cluster
 from audiotk.inference.formats import EDITED_BY_HAND, FILE_FOR_EACH, FORMATS, Whole, make_format
 from audiotk.inference.journal import Journal
 from audiotk.inference.model import FileResult, Model, Task
@@ -29,12 +30,14 @@ def write_scan(
     out: StrPath | None = None,
     format: str | None = None,
     plot: StrPath | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> list[FileResult]:
     """Write each file's result as it comes, and return the files that could not be read.
 
     A scan into `out` that was interrupted goes on where it stopped. `plot` is a folder for pictures of the
-    events, or for one recording a .png file. `options` are those of the task's `Model` method.
+    events, or for one recording a .png file. `scheduler` is the address of a Dask cluster to scan on.
+    `options` are those of the task's `Model` method.
     """
     paths: list[StrPath] = [audio] if is_path(audio) else list(audio)
     files = find_audio(paths)
@@ -51,13 +54,21 @@ def write_scan(
         options["top"] = _TABLE_TAGS
     if format == "table" and model.info.about:
         log.info(model.info.about)
+
+    def scan(chosen: list[str]) -> Generator[FileResult, None, None]:
+        if scheduler is None:
+            return model.scan(chosen, task, **options)
+        return scan_on_cluster(model, chosen, task, options, scheduler)
+
     failed = []
     with ExitStack() as stack:
         results: Iterable[FileResult]
         if out is None or (out.exists() and not out.is_file() and not out.is_dir()):  # such as a pipe
-            results, resumed = model.scan(files, task, **options), False
+            results, resumed = scan(files), False
         else:
-            results, resumed = stack.enter_context(_resumable(model, files, task, options, out))
+            stack.enter_context(writing(out))
+            job = digest([model.runtime.fingerprint(), task, options])
+            results, resumed = stack.enter_context(_resumable(scan, files, task, job, out))
         sinks = [] if plot is None else [_plotter(files, Path(plot), task)]
         sinks.append(stack.enter_context(_sink(model, files, task, format, out, resumed)))
         if out is not None and sys.stderr.isatty():
@@ -75,17 +86,17 @@ def write_scan(
 
 @contextmanager
 def _resumable(
-    model: Model, files: list[str], task: Task, options: dict[str, Any], out: Path
+    scan: Callable[[list[str]], Generator[FileResult, None, None]], files: list[str], task: Task, job: str, out: Path
 ) -> Iterator[tuple[Iterator[FileResult], bool]]:
     """Every file's result, from the journal or else from the model; and whether there was a journal."""
     hidden = out.absolute().with_name(f".{out.absolute().name}.journal")
     hidden.parent.mkdir(parents=True, exist_ok=True)
     with exclusive(hidden.with_suffix(".lock"), f"Another scan is writing to {out}."):
-        journal = Journal(hidden, digest([model.runtime.fingerprint(), task, options]), task)
+        journal = Journal(hidden, job, task)
         resumed, finished = bool(journal.offsets), False
         if journal.offsets:
             log.info("Resuming: %d files are already done", len(journal.offsets))
-        fresh = model.scan([file for file in files if file not in journal], task, **options)
+        fresh = scan([file for file in files if file not in journal])
 
         def results() -> Iterator[FileResult]:
             for file in files:
@@ -98,6 +109,7 @@ def _resumable(
             yield results(), resumed
             finished = True
         finally:
+            fresh.close()
             journal.close(finished=finished)
 
 

@@ -1,5 +1,7 @@
 """A model's graph made ready for this processor, and cached: optimising a large one takes seconds."""
 
+import contextlib
+import errno
 import json
 import platform
 import shutil
@@ -7,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
-from audiotk.files import cache_folder, digest, file_digest, replacing, write_json
+from audiotk.files import cache_folder, digest, file_digest, making, replacing, write_json
 from audiotk.inference.ort import CPU, onnxruntime, session_options
 
 PADDING_MARK = "audiotk.zero_padding"
@@ -52,13 +53,14 @@ def prepared_copy(path: Path) -> Path:
     """An optimised copy without padding masks. One that is missing or damaged is made again."""
     processor = platform.machine(), np.show_config(mode="dicts")["SIMD Extensions"]
     folder = cache_folder("prepared", digest([file_digest(path), onnxruntime.__version__, processor]))
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.parent / ".lock"):
-        if not _is_intact(folder):
-            shutil.rmtree(folder, ignore_errors=True)
-            _make_room(folder.parent)
-            with replacing(folder) as partial:
-                _optimise(path, partial)
+    if not _is_intact(folder):
+        with making(folder):
+            if not _is_intact(folder):
+                shutil.rmtree(folder, ignore_errors=True)
+                _make_room(folder.parent)
+                with replacing(folder) as partial:
+                    _optimise(path, partial)
+    with contextlib.suppress(OSError):  # a read-only cache still serves
         folder.touch()
     return folder / _FILES[0]
 
@@ -76,6 +78,9 @@ def _is_intact(folder: Path) -> bool:
 
 def _optimise(path: Path, folder: Path) -> None:
     folder.mkdir()
+    # ONNX Runtime does not report a short write. Weights stored in 8 bits grow fourfold.
+    if shutil.disk_usage(folder).free < 5 * path.stat().st_size:
+        raise OSError(errno.ENOSPC, "too little space is left on the device")
     options = session_options(1)
     options.optimized_model_filepath = str(folder / _FILES[0])
     # Weights in a file of their own are mapped, not parsed, and sessions share them.
@@ -87,7 +92,7 @@ def _optimise(path: Path, folder: Path) -> None:
 def _make_room(cache: Path) -> None:
     """Drop the least recently used copies beyond the limit."""
     used = 0
-    for folder in sorted(filter(Path.is_dir, cache.iterdir()), key=lambda f: f.stat().st_mtime, reverse=True):
+    for folder in sorted(filter(Path.is_dir, cache.glob("[!.]*")), key=lambda f: f.stat().st_mtime, reverse=True):
         used += sum(file.stat().st_size for file in folder.iterdir())
-        if used > _CACHE_BYTES or folder.name.startswith("."):
+        if used > _CACHE_BYTES:
             shutil.rmtree(folder, ignore_errors=True)

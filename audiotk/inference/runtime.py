@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -27,6 +28,8 @@ class Runtime(ABC):
     info: ModelInfo
     outputs: Sequence[str]
     device: str
+    path: Path | None = None
+    """The ONNX file, where there is one."""
     workers = 1
     """How many batches are worth running at once."""
 

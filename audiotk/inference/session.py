@@ -22,6 +22,7 @@ class CpuSession(Runtime):
     """Many batches run one to a core, which beats splitting each; a lone batch gets every core."""
 
     device = "cpu"
+    path: Path
 
     def __init__(self, path: Path, threads: int | None = None) -> None:
         self.path, self.workers = path, threads or cpu_count()

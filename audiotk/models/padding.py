@@ -1,9 +1,13 @@
 """Keeping padding out of a clip's result, at no cost where a batch has none."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from audiotk.inference.prepared import PADDING_MARK
+from audiotk.models import distributed
 
 
 def frame_mask(lengths: Tensor, frames: int) -> Tensor:
@@ -33,17 +37,20 @@ def masked_batch_norm(norm: nn.Module, x: Tensor, lengths: Tensor) -> Tensor:
     """Batch norm of `x` [B, C, ..., T] whose training statistics leave out the padding."""
     if not norm.training:
         return norm(x)
-    if not may_be_padded(lengths, x.shape[-1]) and x.numel() > x.shape[1]:
-        return norm(x)
-    mask = frame_mask(lengths, x.shape[-1])
-    by_frame = x.movedim(-1, 1)
-    real = by_frame[mask][..., None]  # [frames, C, ..., 1]
-    if real.numel() == x.shape[1]:  # one value has no variance to learn from
-        normalised = norm.eval()(real)
-        norm.train()
-    else:
-        normalised = norm(real)
+    if not may_be_padded(lengths, x.shape[-1]):
+        return _training_norm(norm, x)
+    mask, by_frame = frame_mask(lengths, x.shape[-1]), x.movedim(-1, 1)
+    normalised = _training_norm(norm, by_frame[mask][..., None])  # [real frames, C, ..., 1]
     return torch.zeros_like(by_frame).index_put((mask,), normalised[..., 0].to(x.dtype)).movedim(1, -1)
+
+
+def _training_norm(norm: Any, x: Tensor) -> Tensor:
+    if distributed.size() > 1:
+        return distributed.shared_batch_norm(norm, x)
+    if x.numel() > x.shape[1]:
+        return norm(x)
+    # One value has no variance to learn from.
+    return functional.batch_norm(x, norm.running_mean, norm.running_var, norm.weight, norm.bias, eps=norm.eps)
 
 
 def masked_mean(x: Tensor, mask: Tensor) -> Tensor:

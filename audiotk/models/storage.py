@@ -12,11 +12,13 @@ from torch import Tensor, nn
 
 from audiotk import registry
 from audiotk.errors import AudiotkError, listing
-from audiotk.files import StrPath, replacing
+from audiotk.files import StrPath, write_bytes
 from audiotk.inference.info import ModelInfo
 from audiotk.models.base import AudioModel
 from audiotk.models.captioner import Captioner
 from audiotk.models.tagger import Tagger
+
+_PARTS = ({"encoder", "aggregator"}, {"encoder", "head"}, {"encoder", "decoder", "search"})
 
 
 def assemble(task: str, components: Mapping[str, Any], names: Sequence[str], *, pretrained: bool) -> AudioModel:
@@ -37,8 +39,7 @@ def save_model(model: AudioModel, path: StrPath) -> None:
                 f"or call audiotk.register({kind!r}, name, cls)."
             )
     weights = {key: value.detach().cpu().contiguous().clone() for key, value in model.state_dict().items()}
-    with replacing(Path(path)) as partial:
-        partial.write_bytes(safetensors.torch.save(weights, info.metadata()))
+    write_bytes(Path(path), safetensors.torch.save(weights, info.metadata()))
 
 
 def load_model(path: StrPath) -> AudioModel:
@@ -49,6 +50,8 @@ def load_model(path: StrPath) -> AudioModel:
             weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
     except safetensors.SafetensorError as error:
         raise AudiotkError(f"{path} is damaged, or not a safetensors file: {error}") from error
+    if set(info.components) not in _PARTS:
+        raise AudiotkError(f"{path} describes a model of the wrong parts: {', '.join(info.components)}.")
     for kind, spec in info.components.items():
         if spec["name"] not in registry.names(kind):
             raise AudiotkError(

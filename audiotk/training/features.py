@@ -3,6 +3,7 @@
 import logging
 import threading
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,8 @@ class FeatureCache:
 
     def __init__(self, encoder: Encoder, clips: int, device: torch.device) -> None:
         self.encoder, self.device = encoder, device
-        self.key = digest([registry.describe("encoder", encoder), weights_digest(encoder)])
+        code = metadata.version("audiotk"), registry.source_digest(type(encoder))
+        self.key = digest([registry.describe("encoder", encoder), code, weights_digest(encoder)])
         self.folder = cache_folder("features", self.key)
         self._export_pending = device.type == "cpu" and clips >= CLIPS_WORTH_AN_EXPORT
         self._runtime: Runtime | None = None

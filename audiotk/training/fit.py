@@ -21,6 +21,7 @@ from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath
 from audiotk.inference.runtime import Device
 from audiotk.memory import Memory
+from audiotk.models import distributed
 from audiotk.models.base import AudioModel, require
 from audiotk.models.captioner import Captioner
 from audiotk.models.interfaces import SpectrogramEncoder
@@ -83,8 +84,9 @@ def fit_splits(
 ) -> Trained:
     """The model trains on `device`, and is back on the CPU afterwards."""
     target = torch_device(device)
+    distributed.join(target)
     try:
-        with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
+        with torch.random.fork_rng(devices=[torch.cuda.current_device()] if target.type == "cuda" else []):
             trainer = prepare_trainer(model.to(target), splits, settings, augmentations, seed, memory or Memory())
             history = trainer.run(checkpoint)
             if isinstance(model, Tagger) and settings.calibrate and len(trainer.validation):

@@ -1,5 +1,6 @@
 """The training loop."""
 
+import io
 import logging
 import math
 import sys
@@ -10,11 +11,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from audiotk.errors import AudiotkError, unknown
-from audiotk.files import replacing
-from audiotk.registry import plugin_manager
+from audiotk.files import write_bytes
+from audiotk.models import distributed
+from audiotk.models.checkpoints import read_checkpoint
+from audiotk.registry import bare_manager, plugin_manager
 from audiotk.training.examples import Examples
 from audiotk.training.objective import Objective
 from audiotk.training.sampling import epoch_batches
@@ -53,25 +57,31 @@ class Trainer:
         self.optimizer = kind(self.parameters, settings.lr, weight_decay=settings.weight_decay, fused=True)
         self.scaler = torch.GradScaler(training.device.type, enabled=objective.route.mixed_precision == torch.float16)
         self.progress = _Progress()
+        self.loss: torch.nn.Module = objective
+        if distributed.size() > 1:
+            self.loss = DistributedDataParallel(objective, broadcast_buffers=False, find_unused_parameters=True)
 
     def run(self, checkpoint: Path | None = None) -> History:
         """Train to the end, and leave the chosen epoch's weights in the model."""
-        hooks, model = plugin_manager().hook, self.objective.model
+        first, model = distributed.rank() == 0, self.objective.model
+        hooks = (plugin_manager() if first else bare_manager()).hook
         if checkpoint is not None and checkpoint.exists():
             self._restore(checkpoint)
         hooks.audiotk_training_started(model=model, settings=self.settings.model_dump(mode="json"))
         history, saved, logged = self.progress.history, time.monotonic(), time.monotonic()
-        with tqdm(total=self.epochs, initial=len(history), unit="epoch", leave=False, disable=hide_progress()) as bar:
+        with tqdm(
+            total=self.epochs, initial=len(history), unit="epoch", leave=False, disable=not first or hide_progress()
+        ) as bar:
             while len(history) < self.epochs and not self._out_of_patience():
                 figures = self._epoch(len(history))
                 hooks.audiotk_epoch_finished(model=model, epoch=len(history), figures=dict(figures))
                 brief = {key: f"{figures[key]:.3f}" for key in ("train_loss", "loss", "f1_macro") if key in figures}
                 bar.set_postfix(brief, refresh=False)
                 bar.update()
-                if not sys.stderr.isatty() and time.monotonic() - logged > _LOG_SECONDS:
+                if first and not sys.stderr.isatty() and time.monotonic() - logged > _LOG_SECONDS:
                     log.info("Epoch %d of %d: %s", len(history), self.epochs, bar.postfix or brief)
                     logged = time.monotonic()
-                if checkpoint is not None and time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                if checkpoint is not None and first and time.monotonic() - saved >= CHECKPOINT_SECONDS:
                     self._save(checkpoint)
                     saved = time.monotonic()
         self.objective.load_state_dict(self.progress.best_weights, strict=False)
@@ -81,7 +91,7 @@ class Trainer:
 
     def _epoch(self, done: int) -> dict[str, float]:
         random = np.random.default_rng([self.seed, done])
-        torch.manual_seed(int(random.integers(1 << 62)))
+        torch.manual_seed(int(random.integers(1 << 62)) + distributed.rank())
         self.objective.train()
         batches, per_step = epoch_batches(self.training, self.settings, random), self.settings.accumulate
         losses = [
@@ -93,11 +103,12 @@ class Trainer:
             "lr": learning_rate(self.settings, done, self.epochs),
             "train_loss": float(np.mean(losses)),
         }
+        first = distributed.rank() == 0  # which alone evaluates, so that each clip counts once
         milestone = (self.epochs - done - 1) % -(-self.epochs // 10) == 0
         # Where validation chooses nothing, it only draws the learning curve, and ten points will do.
         if len(self.validation) and (milestone or self.settings.select != "last"):
-            figures |= self.objective.validate(self.validation)
-        if milestone and self.settings.review:
+            figures |= distributed.from_first(self.objective.validate(self.validation) if first else {})
+        if milestone and self.settings.review and first:
             self.progress.training_scores.append(torch.from_numpy(self.objective.clip_scores(self.training)))
         self._require_finite(sum(figures.values()), done)
         self.progress.history.append(figures)
@@ -108,12 +119,14 @@ class Trainer:
         """One step of the optimiser, on the mean gradient of `batches`."""
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate(self.settings, epochs_done, self.epochs)
-        total = 0.0
+        total, processes = 0.0, distributed.size()
         for indices in batches:
-            batch = self.training.batch(indices, silence=self.settings.pad == "silence")
-            loss = self.objective(batch, epochs_done) / len(batches)
-            self.scaler.scale(loss).backward()
-            total += loss.item()
+            # A process with no clip of a small batch still takes part, with a clip of no weight.
+            own = indices[distributed.rank() :: processes]
+            batch = self.training.batch(own or indices[:1], silence=self.settings.pad == "silence")
+            loss = self.loss(batch, epochs_done) * len(own) / len(indices) / len(batches)
+            self.scaler.scale(loss * processes).backward()  # gradients are averaged over the processes
+            total += distributed.total(loss.detach()).item()
         self._require_finite(total, epochs_done)
         if self.settings.clip_gradients:
             self.scaler.unscale_(self.optimizer)
@@ -162,11 +175,16 @@ class Trainer:
             "scaler": self.scaler.state_dict(),
             "progress": vars(self.progress),
         }
-        with replacing(checkpoint) as partial, partial.open("wb") as file:
-            torch.save(state, file)
+        content = io.BytesIO()  # torch would turn a full disk into an obscure error
+        torch.save(state, content)
+        write_bytes(checkpoint, content.getbuffer())
 
     def _restore(self, checkpoint: Path) -> None:
-        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        try:
+            state = read_checkpoint(checkpoint)
+        except AudiotkError as error:
+            log.warning("%s Training starts again.", error)
+            return
         self.objective.load_state_dict(state["weights"], strict=False)
         self.optimizer.load_state_dict(state["optimizer"])
         self.scaler.load_state_dict(state["scaler"])
