@@ -16,6 +16,7 @@ train:
   balance: true
   noise_clips: 0.1
   review: true
+  sustain: 0.2
   augmentations:
     - {name: shift, stretch: 0.15}
     - frequency_shift

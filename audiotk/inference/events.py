@@ -38,21 +38,34 @@ def median_filter(active: np.ndarray, width: int) -> np.ndarray:
     return total[2 * half + 1 :] - total[: len(active)] > half
 
 
+def sustained(high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """Along the first axis, the runs of `low` that hold a frame of `high`."""
+    index = np.arange(len(high)).reshape(-1, *[1] * (high.ndim - 1))
+
+    def since_high(high: np.ndarray, low: np.ndarray) -> np.ndarray:
+        return np.maximum.accumulate(np.where(high, index, -1)) > np.maximum.accumulate(np.where(low, -1, index))
+
+    return since_high(high, low) | since_high(high[::-1], low[::-1])[::-1]
+
+
 def runs(active: np.ndarray) -> np.ndarray:
     """[runs, 2]: where each run of True starts, and where it has ended."""
     return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
 
 
 class EventFinder:
-    """Takes a timeline piece by piece, and keeps only the frames that pass their class's threshold."""
+    """Takes a timeline piece by piece, and keeps only the frames that could be part of an event."""
 
-    def __init__(self, labels: Sequence[str], thresholds: Sequence[float], smoothing: Sequence[int]) -> None:
+    def __init__(
+        self, labels: Sequence[str], thresholds: Sequence[float], smoothing: Sequence[int], sustain: float = 1
+    ) -> None:
+        self.sustain = np.float32(sustain)
         self.labels, self.thresholds, self.smoothing = labels, np.array(thresholds, np.float32), smoothing
         self.frames = 0
         self.passed: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def add(self, scores: np.ndarray) -> None:
-        frames, classes = np.nonzero(scores >= self.thresholds)
+        frames, classes = np.nonzero(scores >= self.thresholds * self.sustain)
         self.passed.append((frames + self.frames, classes.astype(np.int32), scores[frames, classes]))
         self.frames += len(scores)
 
@@ -64,7 +77,8 @@ class EventFinder:
             own = classes == index
             timeline = np.full(self.frames, -1, np.float32)
             timeline[frames[own]] = scores[own]
-            for start, end in runs(median_filter(timeline >= 0, self.smoothing[index])).tolist():
+            active = sustained(timeline >= self.thresholds[index], timeline >= 0)
+            for start, end in runs(median_filter(active, self.smoothing[index])).tolist():
                 onset = start * frame_step
                 offset = duration if end == self.frames else min(end * frame_step, duration)
                 score = float(max(timeline[start:end].max(), self.thresholds[index]))
@@ -77,7 +91,7 @@ def event_finder(info: ModelInfo, thresholds: Sequence[float] | None = None) -> 
     """With the model's own thresholds and smoothing; failing those, 0.5 and none."""
     labels = info.labels or []
     return EventFinder(
-        labels, thresholds or info.thresholds or [0.5] * len(labels), info.smoothing or [1] * len(labels)
+        labels, thresholds or info.thresholds or [0.5] * len(labels), info.smoothing or [1] * len(labels), info.sustain
     )
 
 

@@ -23,7 +23,9 @@ class ModelInfo:
     labels: list[str] | None = None
     vocabulary: list[str] | None = None
     thresholds: list[float] | None = None
-    """For each class, the frame score at which an event starts."""
+    """For each class, the frame score that an event must reach."""
+    sustain: float = 1.0
+    """An event reaches, either way, as far as its score stays above this share of the threshold."""
     smoothing: list[int] | None = None
     """For each class, the odd width in frames of the median filter on those decisions."""
     curves: dict[str, Any] | None = None

@@ -62,7 +62,8 @@ def load_model(path: StrPath) -> AudioModel:
     load_strictly(model, weights, path)
     model.clip_seconds, model.about = info.clip_seconds, info.about
     if isinstance(model, Tagger):
-        model.thresholds, model.smoothing, model.curves = info.thresholds, info.smoothing, info.curves
+        model.thresholds, model.sustain = info.thresholds, info.sustain
+        model.smoothing, model.curves = info.smoothing, info.curves
     return model.eval()
 
 

@@ -44,6 +44,7 @@ class Tagger(AudioModel):
         self.head: Head = head if isinstance(head, Head) else FrameHead(require(head, Aggregator))
         self.head.build(encoder.width, len(self.labels))
         self.thresholds: list[float] | None = None
+        self.sustain = 1.0
         self.smoothing: list[int] | None = None
         self.curves: dict[str, Any] | None = None
 
@@ -80,6 +81,7 @@ class Tagger(AudioModel):
             task="tagging",
             labels=self.labels,
             thresholds=self.thresholds,
+            sustain=self.sustain,
             smoothing=self.smoothing,
             curves=self.curves,
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audiotk.inference.events import median_filter
+from audiotk.inference.events import median_filter, sustained
 from audiotk.metrics.events import SEGMENT
 from audiotk.metrics.intervals import ratio
 from audiotk.models.tagger import Tagger
@@ -35,7 +35,8 @@ def calibrate(model: Tagger, examples: Examples) -> None:
         for row, scores in enumerate(clip_frames(outputs)):
             timed = batch.events[row] is not None
             truth = activity[row, : len(scores)] if timed else np.tile(targets[row], (len(scores), 1))
-            counts += _count(scores, truth, widths, max(round(SEGMENT / step), 1) if timed else len(scores), step)
+            passed = sustained(*(scores[:, None] >= share * THRESHOLDS[:, None] for share in (1, model.sustain)))
+            counts += _count(passed, truth, widths, max(round(SEGMENT / step), 1) if timed else len(scores), step)
     hits, found, wanted, alarms, hours = counts
     f1 = ratio(2 * hits, found + wanted, 0)
     error = 0.5 / np.sqrt(examples.targets.sum(axis=0) + 1)  # a bound on the standard error of a share
@@ -57,13 +58,12 @@ def calibrate(model: Tagger, examples: Examples) -> None:
     }
 
 
-def _count(scores: np.ndarray, truth: np.ndarray, widths: Sequence[int], unit: int, step: float) -> np.ndarray:
-    """One clip's share of the counts. `scores` and `truth` are [frames, classes]; `unit` frames are judged as one."""
-    passed = scores[:, None] >= THRESHOLDS[:, None]
+def _count(passed: np.ndarray, truth: np.ndarray, widths: Sequence[int], unit: int, step: float) -> np.ndarray:
+    """One clip's share of the counts. `passed` is [frames, thresholds, classes]; `unit` frames are judged as one."""
     active = np.stack([median_filter(passed, width) for width in widths], axis=1)  # [frames, width, threshold, class]
-    starts = np.arange(0, len(scores), unit)
+    starts = np.arange(0, len(passed), unit)
     found, wanted = np.logical_or.reduceat(active, starts), np.logical_or.reduceat(truth, starts)[:, None, None]
-    absent = ~np.repeat(wanted, unit, axis=0)[: len(scores)]
+    absent = ~np.repeat(wanted, unit, axis=0)[: len(passed)]
     onsets = active & np.diff(active, axis=0, prepend=False)
     parts = (found & wanted, found, wanted, onsets & absent, absent * step / 3600)
     return np.stack(np.broadcast_arrays(*(part.sum(axis=0) for part in parts)))

@@ -39,3 +39,9 @@ def test_each_class_has_its_own_threshold_and_smoothing():
     finder = EventFinder(["a", "b"], [0.5, 0.2], [3, 1])
     finder.add(np.float32([[0.75, 0], [0.75, 0.25], [0, 0], [0.75, 0], [0.75, 0]]))
     assert finder.events(0.1, 0.53) == [Event(0, 0.53, "a", 0.75), Event(0.1, 0.2, "b", 0.25)]
+
+
+def test_an_event_is_sustained_both_ways_but_must_reach_its_threshold():
+    finder = EventFinder(["a"], [0.5], [1], sustain=0.2)
+    finder.add(np.float32([0.2, 0.75, 0.2, 0.05, 0.4, 0.4, 0])[:, None])
+    assert finder.events(1, 7) == [Event(0, 3, "a", 0.75)]

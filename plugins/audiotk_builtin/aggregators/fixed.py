@@ -1,6 +1,7 @@
-"""Aggregators with neither options nor parameters."""
+"""Aggregators with no parameters."""
 
 import torch
+from pydantic import PositiveFloat
 from torch import Tensor
 
 from audiotk import Aggregator
@@ -22,8 +23,15 @@ class Max(Aggregator):
 
 
 class LinearSoftmax(Aggregator):
-    """Each frame weighted by its own score (Wang, Li and Metze, 2019)."""
+    """Each frame weighted by its own score (Wang, Li and Metze, 2019).
+
+    An `exponent` below 1 on those weights leans toward the mean, and so finds more of a long event.
+    """
+
+    def __init__(self, *, exponent: PositiveFloat = 1.0) -> None:
+        super().__init__()
+        self.exponent = exponent
 
     def forward(self, scores: Tensor, mask: Tensor, features: Tensor) -> Tensor:
-        scores = torch.where(mask[..., None], scores, 0)
-        return (scores * scores).sum(1) / scores.sum(1).clamp(min=1e-12)
+        weights = torch.where(mask[..., None], scores.clamp(min=1e-20) ** self.exponent, 0)
+        return (scores * weights).sum(1) / weights.sum(1).clamp(min=1e-12)
