@@ -5,7 +5,7 @@ data: {name: manifest, path: clips.csv}
 folds: false
 model:
   encoder: cnn
-  aggregator: linear_softmax
+  aggregator: {name: linear_softmax, exponent: 0.5}
 train:
   epochs: auto
   batch_size: 16
@@ -16,10 +16,11 @@ train:
   balance: true
   noise_clips: 0.1
   review: true
+  threshold: 0.85
   sustain: 0.2
   augmentations:
-    - {name: shift, stretch: 0.15}
-    - frequency_shift
+    - {name: shift, stretch: 0.3}
+    - {name: frequency_shift, bands: 4}
     - equalise
     - {name: mix, probability: 0.6, labels: union}
   frozen_augmentations: [{name: dropout, p: 0.25}]

@@ -14,14 +14,14 @@ from audiotk.training.tagging import clip_frames
 
 THRESHOLDS = np.array([*np.arange(1, 20) / 20, 0.97, 0.98, 0.99, 0.995, 0.999]).round(3)
 _SMOOTHING_SECONDS = (0, 0.3, 0.7)
-_USUAL_THRESHOLD, _USUAL_SMOOTHING = 0.5, 0.3
+_USUAL_SMOOTHING = 0.3
 
 
 def calibrate(model: Tagger, examples: Examples) -> None:
     """Maximises F1: of 1 s segments in clips with time-stamped labels, and of whole clips in the others.
 
     A few clips cannot tell close settings apart, so of those within a standard error of the best, the
-    most usual one is taken. A smoothing that the model already has is kept.
+    nearest to the model's present threshold is taken. A smoothing that the model already has is kept.
     """
     step, classes = model.encoder.frame_step, len(model.labels)
     widths = sorted({int(seconds / step) | 1 for seconds in _SMOOTHING_SECONDS} | set(model.smoothing or ()))
@@ -40,10 +40,11 @@ def calibrate(model: Tagger, examples: Examples) -> None:
     hits, found, wanted, alarms, hours = counts
     f1 = ratio(2 * hits, found + wanted, 0)
     error = 0.5 / np.sqrt(examples.targets.sum(axis=0) + 1)  # a bound on the standard error of a share
-    unusual = np.abs(THRESHOLDS - _USUAL_THRESHOLD) + 0.3 * np.abs(np.array(widths) * step - _USUAL_SMOOTHING)[:, None]
+    unusual = np.abs(THRESHOLDS[:, None] - (model.thresholds or 0.5))  # [threshold, class]
+    unusual = unusual + np.abs(np.array(widths) * step - _USUAL_SMOOTHING)[:, None, None]
     if model.smoothing:
         f1[np.array(widths)[:, None, None] != np.broadcast_to(model.smoothing, f1.shape[1:])] = -1
-    cost = np.where(f1 >= f1.max(axis=(0, 1)) - error, unusual[..., None], np.inf)
+    cost = np.where(f1 >= f1.max(axis=(0, 1)) - error, unusual, np.inf)
     width, threshold = np.unravel_index(cost.reshape(-1, classes).argmin(axis=0), cost.shape[:2])
     model.thresholds, model.smoothing = THRESHOLDS[threshold].tolist(), [widths[index] for index in width]
     curves = {

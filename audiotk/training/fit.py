@@ -148,7 +148,7 @@ def prepare_trainer(
     # The longest clip, unless it is an outlier; and long enough for windows to overlap by whole frames.
     model.clip_seconds = round(float(max(min(seconds.max(), 2 * np.median(seconds)), 8 * encoder.frame_step)), 4)
     if isinstance(model, Tagger):  # what an earlier training measured no longer holds
-        model.thresholds, model.curves, model.sustain = None, None, settings.sustain
+        model.thresholds, model.curves, model.sustain = [settings.threshold] * len(labels), None, settings.sustain
         model.smoothing = (
             [int(settings.smoothing / encoder.frame_step) | 1] * len(labels) if settings.smoothing else None
         )

@@ -65,6 +65,8 @@ class TrainSettings(Settings):
     """Choose each class's detection threshold and smoothing on the validation clips."""
     review: bool = False
     """Follow the training clips' scores, so that the report can list those most likely to be mislabelled."""
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    """The detection threshold, until the validation clips speak for another."""
     sustain: Annotated[float, Field(gt=0, le=1)] = 1
     """An event lasts while its score stays above this share of the threshold. Weak labels need a low one."""
     smoothing: NonNegativeFloat = 0

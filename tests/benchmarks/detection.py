@@ -92,7 +92,7 @@ def main(work, options):
     model, samples = audiotk.load(run), audiotk.read_audio(work / "recording.flac", RATE)
     systems = {
         "detect": model.detect(work / "recording.flac"),
-        **{f"detect at {threshold}": model.detect(samples, RATE, threshold=threshold) for threshold in (0.2, 0.5)},
+        **{f"detect at {threshold}": model.detect(samples, RATE, threshold=threshold) for threshold in (0.5, 0.95)},
         **{f"tagging {seconds} s windows": window_by_window(model, samples, seconds) for seconds in (1, 10)},
     }
     for name, events in systems.items():

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Annotated
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from audiotk import AudiotkError, SpectrogramEncoder
-from audiotk.models.layers import BiRnn, Dropout
+from audiotk.models.layers import Dropout
 from audiotk.models.logmel import MelSpectrogram, clip_peak, decibels, mel_filters
 from audiotk.models.padding import masked_batch_norm, zero_padding
 from audiotk.models.scaler import BandScaler
@@ -64,7 +64,6 @@ class Cnn(SpectrogramEncoder):
         ),
         width: PositiveInt = 192,
         dilations: tuple[PositiveInt, ...] = (1, 2),
-        recurrent: NonNegativeInt = 0,
         dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2,
     ) -> None:
         super().__init__()
@@ -82,8 +81,6 @@ class Cnn(SpectrogramEncoder):
             bands, self.frame_hop = -(-bands // band_stride), self.frame_hop * stride
         self.project = _Layer(channels[-1] * bands, width, (1, 1))
         self.temporal = nn.ModuleList(_Layer(width, width, (1, 3), dilation=dilation) for dilation in dilations)
-        self.rnn = BiRnn(nn.LSTM, width, recurrent) if recurrent else None
-        self.width += 2 * recurrent
         self.dropout = Dropout(dropout)
         self.to(memory_format=torch.channels_last)
 
@@ -107,5 +104,4 @@ class Cnn(SpectrogramEncoder):
         x, _ = self.project(x.flatten(1, 2)[:, :, None], lengths)
         for layer in self.temporal:
             x = x + layer(x, lengths)[0]
-        x = x[:, :, 0].transpose(1, 2)
-        return self.dropout(x if self.rnn is None else torch.cat([x, self.rnn(x, lengths)], 2)), lengths
+        return self.dropout(x[:, :, 0].transpose(1, 2)), lengths
