@@ -1,8 +1,10 @@
 """Validation of settings, and of a component's options: its keyword arguments."""
 
 import inspect
+import re
 import typing
 from collections.abc import Mapping
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,14 +35,17 @@ def validate(schema: type[S], values: Any, where: str) -> S:
     try:
         return schema.model_validate(values)
     except pydantic.ValidationError as error:
-        problems = []
+        problems: dict[str, str] = {}
         for problem in error.errors():
-            key = ".".join(str(part) for part in problem["loc"])
+            # pydantic reports each member of a union apart, with its type in the path. The first will do.
+            key = ".".join(
+                str(part) for part in problem["loc"] if not re.search(r"[-\[]|^(str|int|float|bool)$", str(part))
+            )
             message = problem["msg"].removeprefix("Value error, ")
             if problem["type"] not in ("value_error", "missing"):
                 message += f" (got {problem['input']!r:.60})"
-            problems.append(f"{key}: {message}" if key else message)
-        raise AudiotkError(f"In {where}: " + "; ".join(problems)) from None
+            problems.setdefault(key, f"{key}: {message}" if key else message)
+        raise AudiotkError(f"In {where}: " + "; ".join(problems.values())) from None
 
 
 @cache
@@ -66,7 +71,15 @@ class TextFromFile(str):
 
 def checked_options(component: type, options: Mapping[str, Any], where: str) -> Settings:
     """Every option, defaults included, with paths made absolute."""
-    checked = validate(options_schema(component), dict(options), where)
+    schema = options_schema(component)
+    paths = {
+        key
+        for key, field in schema.model_fields.items()
+        if Path in (field.annotation, *typing.get_args(field.annotation))
+    }
+    # YAML reads a folder named 2024 or 2024-05-01 as a number or a date.
+    typed = {key: str(value) for key, value in options.items() if key in paths and isinstance(value, int | date)}
+    checked = validate(schema, {**options, **typed}, where)
     for key, value in checked:
         given = options.get(key)
         folder = given.folder if isinstance(given, TextFromFile) else Path()

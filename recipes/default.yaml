@@ -22,7 +22,7 @@ train:
     - {name: shift, stretch: 0.3}
     - {name: frequency_shift, bands: 4}
     - equalise
-    - {name: mix, probability: 0.6, labels: union}
+    - {name: mix, probability: 0.5, labels: union}
   frozen_augmentations: [{name: dropout, p: 0.25}]
 next_steps: |
   Use the model with:

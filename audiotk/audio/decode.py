@@ -28,7 +28,8 @@ _LIBSNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"FOR
 # No playlist formats: they would let a file make FFmpeg open other files or the network.
 _FFMPEG_FORMATS = "mp3,aac,mov,matroska,ogg,flac,wav,w64,asf,amr,wv,caf,aiff"
 # Programs that write WAV to a pipe leave a size of about 2 or 4 GiB in the header.
-_UNKNOWN_WAV_SIZES = (range(0x7FFF_0000, 0x8000_0001), range(0xFFFF_0000, 0x1_0000_0000))
+_UNKNOWN_SIZES = (range(0x7FFF_0000, 0x8000_0001), range(0xFFFF_0000, 0x1_0000_0000))
+_PROMISED_BYTES = re.compile(r"(?:data|SSND|Data [sS]ize) *: (\d+)(?: \(should be (\d+)\))?")  # in libsndfile's log
 
 
 def check_shape(sample_rate: int, channels: int) -> None:
@@ -56,20 +57,22 @@ def decode(path: Path) -> Iterator[tuple[Samples, int]]:
     if not magic:
         raise AudioError("the file is empty")
     # A plain WAV header cannot count past 4 GiB.
-    oversize = magic == b"RIFF" and path.stat().st_size > 1 << 32
-    if magic in _LIBSNDFILE_MAGIC and not oversize:
+    wrong_length = magic == b"RIFF" and path.stat().st_size > 1 << 32
+    chained = magic == b"OggS" and _check_ogg(path)
+    if magic in _LIBSNDFILE_MAGIC and not wrong_length and not chained:
         try:
             sound = soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
-        except soundfile.LibsndfileError:
-            pass  # such as a codec that only FFmpeg has, in a container that both know
+        except soundfile.LibsndfileError as error:  # perhaps a codec that only FFmpeg has
+            if magic == b"caff" and "malformed" in error.error_string:
+                raise AudioError("the file is truncated or damaged") from error
         else:
             with sound:
-                if "MPEG" not in sound.subtype and sound.frames < 1 << 62:
+                # A recorder that loses power leaves a length of 0.
+                wrong_length = magic == b"RIFF" and not sound.frames
+                if "MPEG" not in sound.subtype and 0 < sound.frames < 1 << 62:
                     yield from _with_libsndfile(sound, path)
                     return
-    if magic == b"OggS":
-        _check_last_ogg_page(path)
-    yield from _with_ffmpeg(path, ignore_length=oversize)
+    yield from _with_ffmpeg(path, ignore_length=wrong_length)
 
 
 def duration(path: Path) -> float:
@@ -84,11 +87,9 @@ def duration(path: Path) -> float:
 
 def _with_libsndfile(sound: soundfile.SoundFile, path: Path) -> Iterator[tuple[Samples, int]]:
     check_shape(sound.samplerate, sound.channels)
-    if sound.format == "OGG":
-        _check_last_ogg_page(path)
-    elif sizes := re.search(r"(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info):
-        promised, present = int(sizes[1]), int(sizes[2])
-        if promised > present + 8 and not any(promised in unknown for unknown in _UNKNOWN_WAV_SIZES):
+    if size := _PROMISED_BYTES.search(sound.extra_info):
+        promised, present = int(size[1]), int(size[2] or path.stat().st_size)
+        if promised > present + 32 and not any(promised in unknown for unknown in _UNKNOWN_SIZES):
             raise AudioError(f"the file is truncated: {present} of {promised} bytes of audio are there")
     remaining = sound.frames
     try:
@@ -103,14 +104,17 @@ def _with_libsndfile(sound: soundfile.SoundFile, path: Path) -> Iterator[tuple[S
     _check_length((sound.frames - remaining) / sound.samplerate, sound.frames / sound.samplerate)
 
 
-def _check_last_ogg_page(path: Path) -> None:
+def _check_ogg(path: Path) -> bool:
+    """Refuses a cut file. Returns whether it is several streams in a row, of which libsndfile reads only the first."""
     with path.open("rb") as file:
+        serial = file.read(18)[14:]
         file.seek(max(0, path.stat().st_size - 65_307))  # the largest page
         tail = file.read()
     page = tail[tail.rfind(b"OggS\0") :]
     # A page is 27 bytes, the last of which counts the segment sizes that follow; then the segments.
     if len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
         raise AudioError("the file is truncated: its last Ogg page is incomplete")
+    return page[14:18] != serial
 
 
 def _check_length(seconds: float, promised: float) -> None:
@@ -118,13 +122,17 @@ def _check_length(seconds: float, promised: float) -> None:
         raise AudioError(f"the file is truncated: {seconds:.1f} s of {promised:.1f} s are there")
 
 
-def _has_length_header(path: Path) -> bool:
-    """Whether an MP3 states its length; otherwise FFmpeg's duration is a guess from the bitrate."""
+def _check_mp3_size(path: Path) -> None:
+    """Against its Xing header, if it has one. FFmpeg's duration is often only a guess from the bitrate."""
     with path.open("rb") as file:
-        head = file.read(10)
+        head, start = file.read(10), 0
         if head.startswith(b"ID3"):  # skip the tag, whose size is written seven bits to a byte
-            file.seek(10 + sum(byte << 7 * (3 - i) for i, byte in enumerate(head[6:])))
-        return re.search(rb"Xing|Info|VBRI", file.read(64)) is not None
+            start = 10 + sum(byte << 7 * (3 - i) for i, byte in enumerate(head[6:]))
+        file.seek(start)
+        header = re.search(rb"(?:Xing|Info)...[\x03\x07\x0b\x0f]....(....)", file.read(80), re.DOTALL)
+    present = path.stat().st_size - start
+    if header and (promised := int.from_bytes(header[1])) > present + 2000:
+        raise AudioError(f"the file is truncated: {present} of {promised} bytes of audio are there")
 
 
 def _with_ffmpeg(path: Path, *, ignore_length: bool) -> Iterator[tuple[Samples, int]]:
@@ -140,18 +148,41 @@ def _with_ffmpeg(path: Path, *, ignore_length: bool) -> Iterator[tuple[Samples, 
     with container:
         if not container.streams.audio:
             raise AudioError("the file holds no audio stream")
+        if container.format.name == "mp3":
+            _check_mp3_size(path)
         stream = container.streams.audio[0]
         seconds = 0.0
         try:
-            for block, rate in _gathered(container.decode(stream)):
+            for block, rate in _gathered(_frames(container.demux(stream))):
                 seconds += len(block) / rate
                 yield block, rate
         except av.FFmpegError as error:
             raise AudioError(f"the file is truncated or damaged after {seconds:.0f} s") from error
-        name = container.format.name
-        exact = name.startswith(("mov", "flac")) or (name == "mp3" and _has_length_header(path))
-        if exact and stream.duration and stream.time_base:
+        if container.format.name.startswith(("mov", "flac")) and stream.duration and stream.time_base:
             _check_length(seconds, float(stream.duration * stream.time_base))
+
+
+def _frames(packets: Iterator) -> Iterator:
+    """MP3s often hold tags or padding between frames. A bad packet becomes silence, so that times stay right."""
+    import av
+
+    last, good, bad = None, 0, 0
+    for packet in packets:
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            bad += 1
+            if last is not None:
+                silence = np.zeros_like(last.to_ndarray())
+                blank = av.AudioFrame.from_ndarray(silence, last.format.name, last.layout.name)
+                blank.rate = last.rate
+                yield blank
+            continue
+        for last in frames:
+            good += 1
+            yield last
+    if bad > 3 + good / 50:
+        raise AudioError(f"the file is damaged: {bad} of its {good + bad} frames cannot be decoded")
 
 
 def _gathered(frames: Iterator) -> Iterator[tuple[Samples, int]]:

@@ -1,6 +1,7 @@
 """Files or arrays to mono float32 at the rate that a model wants."""
 
 import itertools
+import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -29,9 +30,9 @@ def is_path(audio: Audio) -> bool:
 
 
 class AudioStream:
-    """Blocks of `audio` at `rate`, in bounded memory. An array needs its `source_rate`."""
+    """Blocks of `audio` at `rate` (None keeps its own), in bounded memory. An array needs its `source_rate`."""
 
-    def __init__(self, audio: Any, rate: int, source_rate: int | None = None) -> None:
+    def __init__(self, audio: Any, rate: int | None, source_rate: int | None = None) -> None:
         if not is_path(audio) and source_rate is None:
             raise AudiotkError("An array of samples needs its `sample_rate`.")
         self.audio, self.rate, self.source_rate = audio, rate, int(source_rate or 0)
@@ -46,13 +47,15 @@ class AudioStream:
         empty = True
         try:
             for block in _resampled(self._source(), self.rate):
-                if not np.isfinite(block).all():
-                    raise AudioError("some samples are NaN or infinite")
+                if not np.abs(block).max(initial=0) < 2**32:
+                    raise AudioError("some samples are NaN, infinite or absurdly large")
                 if len(block):
                     empty = False
                     yield block
-            if empty:
+            if empty and not self.seconds:
                 raise AudioError("there are no samples")
+            if empty:  # shorter than one sample at the new rate
+                yield np.zeros(1, np.float32)
         except (AudioError, OSError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             raise AudioError(f"{self.audio if is_path(self.audio) else 'The array'}: {reason}") from error
@@ -85,9 +88,9 @@ def _array_blocks(audio: ArrayLike, rate: int) -> Iterator[tuple[Samples, int]]:
         yield to_mono(block), rate
 
 
-def _resampled(blocks: Iterator[tuple[Samples, int]], rate: int) -> Iterator[Samples]:
+def _resampled(blocks: Iterator[tuple[Samples, int]], rate: int | None) -> Iterator[Samples]:
     for source_rate, run in itertools.groupby(blocks, lambda item: item[1]):
-        if source_rate == rate:
+        if rate is None or source_rate == rate:
             yield from (block for block, _ in run)
             continue
         resampler = soxr.ResampleStream(source_rate, rate, 1, dtype="float32")
@@ -108,7 +111,12 @@ def _walk(folder: str, visited: set[Path]) -> Iterator[str]:
     if (real := Path(folder).resolve()) in visited:
         return
     visited.add(real)
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except PermissionError:
+        logging.getLogger("audiotk").warning("Skipped the folder %s, which may not be read.", folder)
+        return
+    for entry in entries:
         if entry.name.startswith("."):
             continue
         if entry.is_dir():

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -70,6 +70,11 @@ class Clip:
     """The clip's length, where that is known without reading it."""
     event_seconds: float | None = None
     """The length of its longest event, before the clip was cut out of a longer mixture."""
+    origin: str = field(default="", compare=False)
+    """The table and line that list it."""
+
+    def describe(self, error: Exception) -> str:
+        return f"{self.origin}: {error}" if self.origin else str(error)
 
 
 def merged_spans(events: Iterable[Event]) -> list[tuple[float, float]]:

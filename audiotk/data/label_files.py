@@ -23,7 +23,7 @@ def read_label_file(path: Path, name: str) -> Timelines | None:
     """None if the file is of neither kind. `name` is the recording, unless the file names its own."""
     text = read_text(path)
     lines = [(number, line) for number, line in enumerate(re.split("\r\n|\r|\n", text), 1) if line.strip()]
-    if any("begin time" in line.casefold() for _, line in lines[:30]):
+    if any(re.search(r"begin time ?\(s\)", line, re.IGNORECASE) for _, line in lines[:30]):
         return _raven(read_table(path, key="begin_time_s"), name)
     if not (_AUDACITY_LINE.match(lines[0][1]) if lines else path.suffix.lower() == ".txt"):
         return None

@@ -1,28 +1,25 @@
 """Clips from a manifest, or from a folder of class folders."""
 
+import itertools
 import logging
 import unicodedata
-from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from audiotk.audio.read import find_audio
-from audiotk.data.annotations import Annotation, annotations_of
-from audiotk.data.clips import AudioFile, Clip, Split, class_names
+from audiotk.audio.read import AudioStream, find_audio
+from audiotk.data.annotations import SPLITS, Annotation, annotations_of
+from audiotk.data.clips import AudioFile, Clip, class_names
 from audiotk.data.excerpts import cut_long
-from audiotk.data.label_files import read_label_file, read_label_folder, recording_name
+from audiotk.data.label_files import Timelines, read_label_file, read_label_folder, recording_name
 from audiotk.data.matching import pair_files
 from audiotk.data.tables import clean_label, read_table
-from audiotk.errors import AudiotkError, listing
+from audiotk.errors import AudioError, AudiotkError, faulty, listing
+from audiotk.files import cpu_count
 
-_SPLIT_FOLDERS: dict[str, Split] = {
-    "train": "train",
-    "validation": "validation",
-    "valid": "validation",
-    "val": "validation",
-    "test": "test",
-}
+log = logging.getLogger("audiotk")
 
 
 def read_clips(
@@ -55,26 +52,47 @@ def read_recordings(path: Path, audio: Path | None = None, *, skip_missing: bool
         raise AudiotkError(f"{path} does not exist.")
     timelines = read_label_folder(path) if path.is_dir() else read_label_file(path, recording_name(Path(path.name)))
     if timelines is None:
-        return locate(annotations_of(read_table(path)), audio or path.parent, skip_missing=skip_missing)
-    if not timelines:
-        return read_class_folders(path)
+        problems: list[str] = []
+        notes = annotations_of(read_table(path, problems=problems), problems)
+        return locate(notes, audio or path.parent, skip_missing=skip_missing, problems=problems)
     root = audio or (path if path.is_dir() else path.parent)
+    timed, others = _with_audio(timelines, root) if timelines else ({}, [])
+    if not timed and path.is_dir():
+        return read_class_folders(path)
+    if others and audio is None and path.is_dir() and all("/" in name for name in others):
+        classes = {
+            label for name in (*others, *(clip.name for clip in timed.values())) for label in Path(name).parts[:-1]
+        }
+        if not classes.issuperset(class_names(timed.values())):
+            raise AudiotkError(
+                f"In {path}, only some recordings have label files, and their labels are not the folders' names. If "
+                "these are class folders, use those names. If not, set data.audio to this folder, which leaves out "
+                "the recordings without label files."
+            )
+        clips = read_class_folders(path)
+        return [replace(timed.get(clip.audio.fingerprint(), clip), split=clip.split) for clip in clips]
+    if others:
+        log.warning("%d recordings in %s have no labels, and are left out.", len(others), root)
+    return list(timed.values())
+
+
+def _with_audio(timelines: Timelines, root: Path) -> tuple[dict[str, Clip], list[str]]:
+    """The labelled recordings by fingerprint, and the names of the others under `root`."""
     files = {Path(file).relative_to(root).as_posix(): Path(file) for file in find_audio([root])}
-    files |= {name: Path(name) for name in timelines if Path(name).is_absolute() and Path(name).is_file()}
+    known = {path.resolve() for path in files.values()}
+    files |= {
+        n: Path(n) for n in timelines if Path(n).is_absolute() and Path(n).is_file() and Path(n).resolve() not in known
+    }
     matched, strays = pair_files(timelines, files)
-    if strays:
+    if strays := [name for name in strays if timelines[name]]:
         raise AudiotkError(f"These labels have no recording in {root}. Say where the audio is:{listing(strays)}")
-    timed = {
-        files[file].absolute(): Clip(
-            file, AudioFile(files[file]), tuple(dict.fromkeys(e.label for e in events)), tuple(events)
+    clips = [
+        Clip(
+            file, AudioFile(files[file]), tuple(dict.fromkeys(e.label for e in timelines[name])), tuple(timelines[name])
         )
         for file, name in matched.items()
-        for events in [timelines[name]]
-    }
-    # In class folders, label files only add times. Elsewhere a recording without one has not been reviewed.
-    if root == path and all(clip.labels and Path(clip.name).parts[0] in clip.labels for clip in timed.values()):
-        return [*timed.values(), *read_class_folders(path, leave_out=timed.keys())]
-    return list(timed.values())
+    ]
+    return {clip.audio.fingerprint(): clip for clip in clips}, [name for name in files if name not in matched]
 
 
 def find_file(folder: Path, name: str) -> Path | None:
@@ -86,30 +104,50 @@ def find_file(folder: Path, name: str) -> Path | None:
     return None
 
 
-def locate(annotations: dict[str, Annotation], folder: Path, *, skip_missing: bool = False) -> list[Clip]:
-    """Join annotations to their audio. Missing files are listed, in an error or a warning."""
+def locate(
+    annotations: dict[str, Annotation], folder: Path, *, skip_missing: bool = False, problems: Sequence[str] = ()
+) -> list[Clip]:
+    """Join annotations to their audio. Any error lists every fault: `problems`, missing files and unreadable ones."""
     clips, missing = [], []
     for name, note in annotations.items():
         path = find_file(folder, note.written_name)
         if path is None:
-            missing.append(name)
+            missing.append(f"{note.origin}: {name} is not in {folder}.")
             continue
         labels = None if note.labels is None else tuple(note.labels)
         events = None if note.events is None else tuple(note.events)
-        captions = tuple(note.captions)
-        clips.append(Clip(name, AudioFile(path), labels, events, captions, note.split, note.fold, note.group))
-    problem = f"{len(missing)} of {len(annotations)} files are not in {folder}"
-    if missing and not skip_missing:
-        raise AudiotkError(f"{problem}:{listing(missing)}")
+        clip = Clip(name, AudioFile(path), labels, events, tuple(note.captions), note.split, note.fold, note.group)
+        clips.append(replace(clip, origin=note.origin))
+    if problems or (missing and not skip_missing):
+        raise faulty([*problems, *missing, *unreadable(clips)])
     if missing:
-        logging.getLogger("audiotk").warning("%s, and are left out:%s", problem, listing(missing))
+        log.warning("%d of %d files are missing, and are left out:%s", len(missing), len(annotations), listing(missing))
     return clips
 
 
-def read_class_folders(root: Path, leave_out: Container[Path] = ()) -> list[Clip]:
+def unreadable(clips: Sequence[Clip]) -> list[str]:
+    """A message for each clip whose file does not decode."""
+
+    def fault(clip: Clip) -> str:
+        try:
+            if isinstance(clip.audio, AudioFile):
+                deque(AudioStream(clip.audio.path, None), maxlen=0)
+        except AudioError as error:
+            return clip.describe(error)
+        return ""
+
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return list(filter(None, pool.map(fault, clips)))
+
+
+def read_class_folders(root: Path) -> list[Clip]:
     """`root/<label>/...`, or `root/<split>/<label>/...` where every top folder is named after a split."""
-    paths = [Path(path).relative_to(root) for path in find_audio([root]) if Path(path).absolute() not in leave_out]
-    has_splits = all(path.parts[0].casefold() in _SPLIT_FOLDERS for path in paths)
+    paths = [Path(path).relative_to(root) for path in find_audio([root])]
+    under_split = [path.parts[0].casefold() in SPLITS for path in paths]
+    has_splits = all(under_split)
+    if not has_splits and any(len(path.parts) > 2 for path in itertools.compress(paths, under_split)):
+        other = paths[under_split.index(False)].parts[0]
+        raise AudiotkError(f"{root} has folders named after splits beside {other}. Name all train, validation or test.")
     if loose := [str(path) for path in paths if len(path.parts) < 2 + has_splits]:
         raise AudiotkError(f"In {root}, these files are in no class folder, so have no label:{listing(loose)}")
     return [
@@ -117,7 +155,7 @@ def read_class_folders(root: Path, leave_out: Container[Path] = ()) -> list[Clip
             path.as_posix(),
             AudioFile(root / path),
             labels=(clean_label(path.parts[has_splits]),),
-            split=_SPLIT_FOLDERS[path.parts[0].casefold()] if has_splits else None,
+            split=SPLITS[path.parts[0].casefold()] if has_splits else None,
         )
         for path in paths
     ]

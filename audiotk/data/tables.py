@@ -2,16 +2,18 @@
 
 import csv
 import io
+import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
-from audiotk.errors import AudiotkError
+from audiotk.errors import AudiotkError, faulty
 
-# Other spellings of our column names, after `_column_name`.
+# Other spellings of our column names, after `_plain_name`.
 _ALIASES = {
     "file_name": "filename",
     "file": "filename",
@@ -19,6 +21,7 @@ _ALIASES = {
     "onset_s": "onset",
     "offset_s": "offset",
 }
+T = TypeVar("T")
 _HEADER_WITHIN = 30  # lines
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -65,17 +68,26 @@ class Table:
     headings: dict[str, str]
     """Each column's normalised name, and its heading as written."""
     rows: list[Row]
+    repeated: set[str]
+    """Columns that appear twice, which matters only if they are used."""
 
     def has(self, *columns: str) -> bool:
+        if doubled := self.repeated.intersection(columns):
+            raise AudiotkError(f"{self.path} has more than one `{min(doubled)}` column.")
         return all(column in self.headings for column in columns)
 
     def lacks(self, wanted: str) -> AudiotkError:
         return AudiotkError(f"{self.path} needs {wanted}. Its columns: {', '.join(self.headings.values())}.")
 
 
-def _column_name(heading: str) -> str:
-    name = re.sub(r"[\s()_-]+", "_", clean_label(heading).casefold()).strip("_")
-    return _ALIASES.get(name, name)
+def _plain_name(heading: str) -> str:
+    return re.sub(r"[\s()_-]+", "_", clean_label(heading).casefold()).strip("_")
+
+
+def _column_names(headings: list[str]) -> list[str]:
+    """Another spelling of a column stands for it only if the column itself is absent."""
+    plain = [_plain_name(heading) for heading in headings]
+    return [name if _ALIASES.get(name) in plain else _ALIASES.get(name, name) for name in plain]
 
 
 def _find_header(lines: list[str], key: str) -> tuple[int, str] | None:
@@ -85,42 +97,62 @@ def _find_header(lines: list[str], key: str) -> tuple[int, str] | None:
         for index, line in enumerate(lines)
         for separator in ",\t;|"
         for cells in csv.reader([line[:100_000].rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
-        if key in map(_column_name, cells)
+        if key in _column_names(cells)
     ]
     return min(candidates)[1:] if candidates else None
 
 
-def read_table(path: Path, key: str = "filename", *, exact_names: bool = False) -> Table:
+def read_table(
+    path: Path, key: str = "filename", *, exact_names: bool = False, problems: list[str] | None = None
+) -> Table:
     """The table whose header holds the column `key`, whatever stands above it. Every cell stays text.
 
     With `exact_names`, columns keep their headings as names, as they must where those are labels.
+    Faulty rows are an error that lists them all; or they are left out and added to `problems`, if that is given.
     """
     lines = list(io.StringIO(read_text(path), newline=""))
     found = _find_header(lines[:_HEADER_WITHIN], key)
     if found is None:
         raise AudiotkError(f"{path} is not a CSV or TSV table, or has no header row with a `{key}` column.")
     start, separator = found
-    spaced = f"{separator} " in lines[start]
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=spaced)
+    faults = [] if problems is None else problems
+    # A space typed before an opening quote is dropped. Other leading spaces stay: some of Clotho's names have one.
+    typed = re.compile(rf'(?<={re.escape(separator)}) +(?="[^"]*" *({re.escape(separator)}|\r?$))')
+    reader = csv.reader(
+        (line if line.count('"') % 2 else typed.sub("", line) for line in lines[start:]), delimiter=separator
+    )
     try:
         headings = [unescape_cell(heading).strip() for heading in next(reader)]
-        names = headings if exact_names else [_column_name(heading) for heading in headings]
-        if repeated := [name for name in names if name and names.count(name) > 1]:
-            raise AudiotkError(f"{path} has more than one `{repeated[0]}` column.")
+        names = headings if exact_names else _column_names(headings)
+        repeated = {name for name in names if names.count(name) > 1}
         width = max(index for index, name in enumerate(names) if name) + 1
         rows, line = [], start + 2
         for cells in reader:
             row = Row(path, line, dict(zip(names, map(unescape_cell, cells), strict=False)))
             line = start + reader.line_num + 1
             if _opens_a_quote(lines[row.line - 1 : line - 1]):
-                raise row.error("a quotation mark is opened and never closed")
-            if any(cell.strip() for cell in cells[width:]):
-                raise row.error(f"more cells than headings; put quotes around a cell that holds {separator!r}")
-            if any(cell.strip() for cell in cells) and _column_name(row[key]) != key:
+                faults.append(str(row.error("a quotation mark is opened and never closed")))
+            elif any(cell.strip() for cell in cells[width:]):
+                faults.append(str(row.error(f"more cells than headings; quote a cell that holds {separator!r}")))
+            elif any(cell.strip() for cell in cells) and row[key] != headings[names.index(key)]:
                 rows.append(row)
     except csv.Error as error:
         raise AudiotkError(f"{path}, line {start + reader.line_num}: {error}.") from error
-    return Table(path, {name: heading for name, heading in zip(names, headings, strict=True) if name}, rows)
+    table = Table(path, {name: heading for name, heading in zip(names, headings, strict=True) if name}, rows, repeated)
+    table.has(key)
+    if problems is None and faults:
+        raise faulty(faults)
+    return table
+
+
+def read_json_lines(path: Path, parse: Callable[[Any], T], expected: str) -> list[T]:
+    records = []
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+        try:
+            records += [parse(json.loads(line))] if line.strip() else []
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise AudiotkError(f"{path}, line {number}: expected {expected} ({error!r}).") from error
+    return records
 
 
 def _opens_a_quote(lines: list[str]) -> bool:

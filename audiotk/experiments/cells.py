@@ -1,5 +1,6 @@
 """Recipes joined to their data as cells: trainings named by a hash of their settings and data."""
 
+import logging
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -42,7 +43,7 @@ class Cell:
 
     @cached_property
     def key(self) -> str:
-        """Changes with anything that changes the trained weights, and with nothing else."""
+        """Changes with anything that changes the saved model, but not with its search or its tests."""
         recipe, splits = self.recipe, self.splits
         model = {kind: identity(kind, spec) for kind, spec in recipe.model.components().items() if kind != "search"}
         if "pretrained" in model:
@@ -52,8 +53,9 @@ class Cell:
             if splits
             else [recipe.data, self.fold]
         )
-        augmentations = [identity("augmentation", spec) for spec in recipe.train.augmentations]
-        train = recipe.train.model_dump(mode="json") | {"augmentations": augmentations}
+        train = recipe.train.model_dump(mode="json")
+        for key in ("augmentations", "frozen_augmentations"):
+            train[key] = train[key] and [identity("augmentation", spec) for spec in train[key]]
         return digest([recipe.task, data, model, train, recipe.seed, recipe.about])[:12]
 
     @property
@@ -103,7 +105,13 @@ class Planner:
     def _read(self, data: Any) -> list[Clip] | None:
         if (key := digest(data)) not in self._clips:
             dataset = registry.build("dataset", data)
-            self._clips[key] = dataset.clips() if dataset.is_local() or not self.dry_run else None
+            try:
+                self._clips[key] = dataset.clips() if dataset.is_local() or not self.dry_run else None
+            except AudiotkError as error:
+                if not self.dry_run:
+                    raise
+                logging.getLogger("audiotk").warning("The data cannot be used yet. %s", error)
+                self._clips[key] = None
         return self._clips[key]
 
     def _folds(self, data: Any, recipe: Recipe) -> list[str | None]:

@@ -10,7 +10,8 @@ import numpy as np
 
 from audiotk import registry
 from audiotk.data.captions import caption_text
-from audiotk.errors import AudiotkError
+from audiotk.data.clips import class_names
+from audiotk.errors import AudiotkError, listing
 from audiotk.experiments.cells import Cell, identity
 from audiotk.experiments.execution import Workshop
 from audiotk.files import digest, replacing, write_json
@@ -66,6 +67,8 @@ def _test_pooling(model: Tagger, spec: Any) -> Aggregator | None:
 
 def _tag(model: Tagger, cells: list[Cell], shop: Workshop) -> None:
     mask = cells[0].recipe.evaluate.mask
+    if strangers := sorted(set(class_names(cells[0].held_out)) - set(model.labels)):
+        raise AudiotkError(f"The test clips have labels that the model lacks:{listing(strangers)}")
     examples = shop.examples(model, cells[0].held_out, mask)
     poolers = {_tags_path(cell, shop): _test_pooling(model, cell.recipe.evaluate.aggregator) for cell in cells}
     scores = {path: np.zeros(examples.targets.shape, np.float32) for path in poolers}

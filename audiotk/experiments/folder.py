@@ -1,14 +1,17 @@
 """The run folder: one run at a time, and never over someone else's files."""
 
+import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from audiotk.errors import AudiotkError, ExportError
+from audiotk.experiments.cells import Cell
+from audiotk.experiments.schema import ModelSettings
 from audiotk.export.onnx_file import export_onnx
-from audiotk.files import exclusive, file_digest, remove_partials, replacing, set_aside, writing
+from audiotk.files import digest, exclusive, file_digest, remove_partials, replacing, set_aside, write_json, writing
 from audiotk.models.storage import load_model
 
 log = logging.getLogger("audiotk")
@@ -17,7 +20,7 @@ RESULT_FILES = ("recipe.yaml", "metrics.json", "report.html", "predictions.csv",
 
 
 @contextmanager
-def claimed(run: Path) -> Iterator[None]:
+def claimed(run: Path, cells: Sequence[Cell]) -> Iterator[None]:
     if not (run / "cells").is_dir():
         for name in (*MODEL_FILES, *RESULT_FILES):
             if (run / name).exists():
@@ -25,8 +28,34 @@ def claimed(run: Path) -> Iterator[None]:
     with writing(run):
         (run / "cells").mkdir(parents=True, exist_ok=True)
     with exclusive(run / ".lock", f"Another run is using {run}. Wait for it, or choose another folder."):
-        remove_partials(run, run / "results")
+        _require_same_recipe(run, cells)
+        remove_partials(run, run / "results", run / "cells")
         yield
+
+
+def _require_same_recipe(run: Path, cells: Sequence[Cell]) -> None:
+    """A recipe may go on with new data or new tests, or grow by new cells; it may not take another's place."""
+    trainings = {
+        "task": True,
+        "data": True,
+        "train": True,
+        "seed": True,
+        "model": set(ModelSettings.model_fields) - {"search"},
+    }
+    settings = digest(sorted({digest(cell.recipe.model_dump(mode="json", include=trainings)) for cell in cells}))  # type: ignore[arg-type]
+    record, keys = run / "cells" / "recipe.json", sorted({cell.key for cell in cells})
+    if record.exists():
+        earlier = json.loads(record.read_bytes())
+        dropped = [
+            key for key in earlier["cells"] if key not in keys and (run / "cells" / key / "model.safetensors").exists()
+        ]
+        if dropped and earlier["settings"] != settings:
+            raise AudiotkError(
+                f"{run} holds the results of another recipe, or of other settings. Choose another folder."
+            )
+        if dropped:
+            log.warning("The data or a plugin has changed. The earlier model stays in %s", run / "cells" / dropped[0])
+    write_json(record, {"settings": settings, "cells": keys})
 
 
 def publish_model(cell: Path | None, run: Path) -> None:

@@ -87,7 +87,7 @@ def run(
         return RunResult(shop.run, [], writer=False)
     title = parts[0].title if len(parts) == 1 else str(settings.get("title") or name)
     page = Page(title, notes=_forewarnings(cells, is_study))
-    with folder.claimed(shop.run):
+    with folder.claimed(shop.run, cells):
         errors = complete(cells, shop, workers, scheduler)
         if errors and not is_study:
             raise next(iter(errors.values()))

@@ -1,12 +1,13 @@
 """What a recipe may say."""
 
+import itertools
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, model_validator
 
 from audiotk import registry
-from audiotk.errors import unknown
+from audiotk.errors import AudiotkError, faulty, unknown
 from audiotk.metrics.intervals import Method
 from audiotk.models.captioner import DEFAULT_SEARCH
 from audiotk.options import Settings, validate
@@ -83,7 +84,7 @@ def _saved_model(spec: Any) -> Path | None:
     name = spec if isinstance(spec, str) else spec.get("path")
     if name is None or name in registry.names("pretrained"):
         return None
-    path = Path(getattr(name, "folder", ""), name).resolve()
+    path = Path(getattr(name, "folder", ""), str(name)).resolve()
     path = path / "model.safetensors" if path.is_dir() else path
     if not path.is_file():
         raise unknown("pretrained name, run folder or safetensors file", name, registry.names("pretrained"))
@@ -142,21 +143,40 @@ class Study(_Named):
         for axis in named + [axis for rule in self.exclude for axis in rule]:
             if axis not in known:
                 raise unknown("axis", axis, known)
+        labels = axes | {axis: list(self.bin_spans()) for axis in (EVENT_DURATION, CLIP_DURATION)}
+        for axis, label in (pair for view in self.views for pair in view.where.items()):
+            if label not in (*labels.get(axis, [label]), "first", "last"):
+                raise unknown(f"label of {axis}", label, labels[axis])
+
+    def bin_spans(self) -> dict[str, tuple[float, float]]:
+        return {f"{low:g}-{high:g} s": (low, high) for low, high in itertools.pairwise(self.bins)}
 
 
 def resolve_recipe(settings: dict[str, Any], where: str) -> Recipe:
     """A checked recipe in which every component has all its options, and every path is absolute."""
-    recipe = validate(Recipe, settings, where)
-    recipe.data = data = registry.resolve("dataset", recipe.data)
-    evaluate, model = recipe.evaluate, recipe.model
-    if evaluate.data:
-        same = evaluate.data.get("name", data["name"]) == data["name"]
-        evaluate.data = registry.resolve("dataset", data | evaluate.data if same else evaluate.data)
-    if evaluate.aggregator is not None:
-        evaluate.aggregator = registry.resolve("aggregator", evaluate.aggregator)
+    recipe, problems = validate(Recipe, {key: value for key, value in settings.items() if value is not None}, where), []
+
+    def resolved(kind: str, spec: Any) -> Any:
+        try:
+            saved = _saved_model(spec) if kind == "pretrained" else None
+            return {"path": str(saved)} if saved else registry.resolve(kind, spec)
+        except AudiotkError as error:
+            problems.append(str(error))
+            return {"name": ""}
+
+    recipe.data = data = resolved("dataset", recipe.data)
+    train, evaluate = recipe.train, recipe.evaluate
     for kind, spec in recipe.model.components().items():
-        saved = _saved_model(spec) if kind == "pretrained" else None
-        setattr(model, kind, {"path": str(saved)} if saved else registry.resolve(kind, spec))
-    recipe.train.augmentations = [registry.resolve("augmentation", spec) for spec in recipe.train.augmentations]
-    recipe.evaluate.searches = {row: registry.resolve("search", s) for row, s in recipe.evaluate.searches.items()}
+        setattr(recipe.model, kind, resolved(kind, spec))
+    train.augmentations = [resolved("augmentation", spec) for spec in train.augmentations]
+    train.frozen_augmentations = train.frozen_augmentations and [
+        resolved("augmentation", spec) for spec in train.frozen_augmentations
+    ]
+    if evaluate.data and not problems:
+        same = evaluate.data.get("name", data["name"]) == data["name"]
+        evaluate.data = resolved("dataset", data | evaluate.data if same else evaluate.data)
+    evaluate.aggregator = evaluate.aggregator and resolved("aggregator", evaluate.aggregator)
+    evaluate.searches = {row: resolved("search", spec) for row, spec in evaluate.searches.items()}
+    if problems:
+        raise faulty(problems)
     return recipe

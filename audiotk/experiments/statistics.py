@@ -38,7 +38,7 @@ def _event_seconds(clip: Clip) -> float:
 class Scorer:
     def __init__(self, part: Part, cells: list[Cell], shop: Workshop) -> None:
         self.cells, self.shop = cells, shop
-        self.bins = {f"{low:g}–{high:g} s": (low, high) for low, high in itertools.pairwise(part.study.bins)}
+        self.bins = part.study.bin_spans()
         classes = sorted({label for cell in cells if cell.test_splits for label in cell.test_splits.labels})
         self.axes = part.axes | {EVENT_DURATION: list(self.bins), CLIP_DURATION: list(self.bins), CLASS: classes}
 

@@ -76,6 +76,8 @@ def _part(name: str, settings: dict[str, Any]) -> Part:
             point = overridden(point, axes[axis][label])
         plain = _substituted({key: value for key, value in point.items() if key != "let"}, point.get("let") or {})
         points.append((labels, resolve_recipe(plain, where)))
+    if needs_results and not points:
+        raise AudiotkError(f"`exclude` leaves no point in the sweep of {where}.")
     part = Part(name, str(settings.get("title") or name), study, {axis: list(axes[axis]) for axis in axes}, points)
     study.check_axes(part.axes)
     return part
@@ -97,7 +99,7 @@ def _axis(name: str, spec: Any, variables: Mapping[str, Any]) -> Axis:
     """`key: [values]`, or `Name: {key: ..., values: [...]}`, or `Name: {label: {overrides}, ...}`."""
     key = name
     if isinstance(spec, dict) and set(spec) == {"key", "values"}:
-        key, spec = spec["key"], spec["values"]
+        key, spec = str(spec["key"]), spec["values"]
     if isinstance(spec, str):
         spec = _substituted(spec, variables)
     if spec == "installed":
@@ -129,5 +131,5 @@ def _label(value: Any) -> str:
     if isinstance(value, dict):
         return " ".join(_label(item) if key == "name" else f"{key}={_label(item)}" for key, item in value.items())
     if isinstance(value, list):
-        return "–".join(map(_label, value))
+        return "-".join(map(_label, value))
     return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

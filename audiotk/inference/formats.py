@@ -149,7 +149,6 @@ FORMATS: dict[str, dict[str, Format | Whole | Callable[[ModelInfo], Format]]] = 
     },
 }
 FILE_FOR_EACH = {"audacity": ".txt", "scores": ".tsv"}
-EDITED_BY_HAND = ("audacity", "raven")
 
 
 def make_format(task: str, name: str, info: ModelInfo) -> Format | Whole:

@@ -20,6 +20,7 @@ from audiotk.inference.runtime import Device, Runtime
 
 Task = Literal["tag", "detect", "embed", "caption", "frames"]
 _OVERLAP_SECONDS = 2.0
+_OPTIONS = {"tag": ["top"], "detect": ["threshold", "precision_target", "false_alarms_per_hour"]}
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,9 @@ class Model:
         }
         if task not in jobs:
             raise unknown("task", task, jobs)
+        accepted = _OPTIONS.get(task, ())
+        for option in options.keys() - accepted:
+            raise unknown(f"option of {task}", option, accepted)
         return jobs[task](**options)
 
     def _tag_job(self, *, top: int | None = None) -> _Job:

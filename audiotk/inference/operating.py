@@ -11,14 +11,20 @@ log = logging.getLogger("audiotk")
 
 
 def operating_points(info: ModelInfo, measure: str, target: float) -> list[int | None]:
-    """For each class, the index of the lowest threshold in `info.curves` that meets the target, if any does."""
+    """For each class, the index in `info.curves` of the threshold that meets the target with the most recall.
+
+    Of several, it is the nearest to the model's own. None where no threshold meets the target.
+    """
     if info.curves is None:
         raise AudiotkError("This model has no held-out measurements to aim with. Give a `threshold` instead.")
-    values = np.array(info.curves[measure], float)  # [classes, thresholds]; NaN where nothing was found or measured
+    # Each [classes, thresholds], with NaN where nothing was found or measured.
+    values, recall = (np.array(info.curves[key], float) for key in (measure, "recall"))
     meets = values >= target if measure == "precision" else values <= target
-    # A handful of detections at the very top may hold one error, so precision need not stay above the target.
-    lasting = meets if measure == "precision" else np.logical_and.accumulate(meets[:, ::-1], axis=1)[:, ::-1]
-    return [int(row.argmax()) if row.any() else None for row in lasting]
+    if measure != "precision":  # at a very low threshold, everything merges into a few endless events
+        meets = np.logical_and.accumulate(meets[:, ::-1], axis=1)[:, ::-1]
+    distance = np.abs(np.subtract.outer(info.thresholds or [0.5] * len(values), info.curves["thresholds"]))
+    merit = np.where(meets, np.nan_to_num(recall) - 1e-6 * distance, -np.inf)
+    return [int(row.argmax()) if own.any() else None for row, own in zip(merit, meets, strict=True)]
 
 
 def choose_thresholds(

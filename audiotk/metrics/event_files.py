@@ -31,6 +31,12 @@ def score_events(
         raise AudiotkError(f"{references} holds no event, so there is nothing to find.")
     if strays and not matched:
         raise AudiotkError(f"No predicted file is among the references. The predictions are for:{listing(strays)}")
+    if strays and (Path(references).is_dir() or Path(references).suffix.lower() == ".txt"):
+        log.warning("These files have no label file, so they are left out as unreviewed:%s", listing(strays))
+        strays = []
+    heard, listed_labels = ({event.label for own in side.values() for event in own} for side in (found, wanted))
+    if strangers := sorted(heard - listed_labels):
+        log.warning("No reference has these labels, so their events are all false alarms:%s", listing(strangers))
     if strays:
         log.warning("These files have no reference, so all their events count as false alarms:%s", listing(strays))
     predicted = {name: found[matched[name]] if name in matched else [] for name in wanted} | {

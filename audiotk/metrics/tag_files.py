@@ -1,16 +1,15 @@
 """Scoring a file of predicted tags against a manifest."""
 
-import io
-import json
 import logging
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from audiotk.data.annotations import Annotation, annotations_of, read_annotations
+from audiotk.data.annotations import Annotation, read_annotations
 from audiotk.data.manifest import read_class_folders
 from audiotk.data.matching import match_files
-from audiotk.data.tables import clean_label, read_table, read_text
+from audiotk.data.tables import clean_label, read_json_lines, read_table, read_text
 from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath
 from audiotk.metrics.tags import TagResults
@@ -48,17 +47,16 @@ def _read_references(path: Path) -> dict[str, Annotation]:
     if not path.is_dir():
         return read_annotations(path)
     clips = read_class_folders(path)
-    return {clip.name: Annotation(clip.name, list(clip.labels or ()), split=clip.split) for clip in clips}
+    return {clip.name: Annotation(clip.name, labels=list(clip.labels or ()), split=clip.split) for clip in clips}
 
 
 def read_tag_scores(path: Path) -> Scores:
     """JSON Lines or CSV as `audiotk tag` writes them, or a manifest, whose labels score 1."""
-    text = read_text(path)
-    if text.lstrip().startswith("{"):
-        return _read_json_lines(path, text)
+    if read_text(path).lstrip().startswith("{"):
+        return _read_json_lines(path)
     table = read_table(path)
     if not table.has("label", "score"):
-        notes = annotations_of(table)
+        notes = read_annotations(path)
         if any(note.labels is None for note in notes.values()):
             raise table.lacks("the columns `label` and `score`, or `labels`")
         return {name: dict.fromkeys(note.labels or (), 1.0) for name, note in notes.items()}
@@ -70,20 +68,15 @@ def read_tag_scores(path: Path) -> Scores:
     return scores
 
 
-def _read_json_lines(path: Path, text: str) -> Scores:
+def _read_json_lines(path: Path) -> Scores:
     scores: Scores = {}
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-            row = {clean_label(label): float(score) for label, score in record["scores"].items()}
-            if not np.isfinite(list(row.values())).all():
-                raise ValueError("a score is not finite")
-            if scores.setdefault(str(record["file"]), row) != row:
-                raise ValueError("the file already has other scores")
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise AudiotkError(
-                f'{path}, line {number}: expected {{"file": ..., "scores": {{label: score}}}} ({error}).'
-            ) from error
+
+    def add(record: Any) -> None:
+        row = {clean_label(label): float(score) for label, score in record["scores"].items()}
+        if not np.isfinite(list(row.values())).all():
+            raise ValueError("a score is not finite")
+        if scores.setdefault(str(record["file"]), row) != row:
+            raise ValueError("the file already has other scores")
+
+    read_json_lines(path, add, '{"file": ..., "scores": {label: score}}')
     return scores

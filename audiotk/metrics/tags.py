@@ -89,7 +89,9 @@ class TagResults:
         """Without `ranking`, mAP is left out: it costs far more than the rest."""
         found = {}
         if self.single_label:
-            right = self.truth[np.arange(len(self.truth)), self.scores.argmax(axis=1)]
+            right = ((self.scores == self.scores.max(axis=1, keepdims=True)) == self.truth).all(
+                axis=1
+            )  # a tie is wrong
             found["accuracy"] = ratio(weights @ right.astype(np.float32), weights.sum(axis=1))
         found |= self.counts().weighted(weights).summary()
         return found | ({"map": mean_of_defined(self.average_precisions(weights))} if ranking else {})

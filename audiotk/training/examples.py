@@ -11,7 +11,8 @@ from tqdm import tqdm
 
 from audiotk import registry
 from audiotk.data.clips import Clip, label_matrix
-from audiotk.errors import AudioError, AudiotkError, listing
+from audiotk.data.manifest import unreadable
+from audiotk.errors import AudioError, faulty
 from audiotk.files import cpu_count, digest
 from audiotk.inference.pipeline import ordered_map
 from audiotk.memory import Memory
@@ -66,7 +67,7 @@ class Examples:
             try:
                 return len(self[index])
             except AudioError as error:
-                return str(error)
+                return self.clips[index].describe(error)
 
         with ThreadPoolExecutor(cpu_count(), initializer=torch.set_num_threads, initargs=(1,)) as pool:
             threads = torch.get_num_threads()
@@ -111,6 +112,6 @@ class Examples:
             start += size
 
 
-def require_readable(*sets: Examples) -> None:
-    if bad := [problem for examples in sets for problem in examples.problems]:
-        raise AudiotkError(f"{len(bad)} clips cannot be used:{listing(bad)}")
+def require_readable(*sets: Examples, also: Sequence[Clip] = ()) -> None:
+    if bad := [problem for examples in sets for problem in examples.problems] + unreadable(also):
+        raise faulty(bad)

@@ -68,7 +68,9 @@ def fit(
         data = read_clips(Path(data))
     splits = make_splits(data.clips() if isinstance(data, Dataset) else data, checked.validation)
     audit(splits)
-    return fit_splits(require(model, AudioModel), splits, checked, augmentations, seed=seed, device=device).history
+    return fit_splits(
+        require(model, AudioModel), replace(splits, test=[]), checked, augmentations, seed=seed, device=device
+    ).history
 
 
 def fit_splits(
@@ -135,7 +137,7 @@ def prepare_trainer(
     validation = Examples(
         splits.validation, encoder, Route(encoder, mask=settings.mask).last_fixed_stage(), labels, memory
     )
-    require_readable(training, validation)
+    require_readable(training, validation, also=splits.test)
     if settings.noise_clips and not captioning:
         noises = noise_clips(
             math.ceil(settings.noise_clips * len(training)), np.median(training.lengths) * training.step

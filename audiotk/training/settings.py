@@ -13,6 +13,20 @@ Mask = Literal["none", "input", "output", "both"]
 """What is blanked outside a clip's events: the standardised spectrum, the frame scores, or both."""
 
 
+Figure = Literal[
+    "last",
+    "loss",
+    "accuracy",
+    "map",
+    "f1_macro",
+    "f1_micro",
+    "event_f1_macro",
+    "event_f1_micro",
+    "segment_f1_macro",
+    "segment_f1_micro",
+]
+
+
 class TeacherSettings(Settings):
     """The DCASE baselines' mean teacher."""
 
@@ -39,7 +53,7 @@ class TrainSettings(Settings):
 
     validation: Share = 0.2
     """The share of training clips to hold out, where the data has no validation split."""
-    select: str = "loss"
+    select: Figure = "loss"
     """The epoch to keep: `last`, or the best by validation `loss` or by a metric such as `f1_macro`."""
     patience: PositiveInt | None = None
     """Stop after this many epochs with no better one."""

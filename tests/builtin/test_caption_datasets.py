@@ -44,7 +44,7 @@ def test_both_layouts_and_names_whose_space_was_stripped(flat, tmp_path):
         shutil.copytree(flat, tmp_path / "nested" / "CLOTHO_v2.1" / folder)
     assert outline(audiotk.create("dataset", "clotho", path=tmp_path / "nested")) == EXPECTED
     (flat / "development" / NAMES[1]).unlink()
-    with pytest.raises(audiotk.AudiotkError, match=r"1 of 2 files.*\n  café"):
+    with pytest.raises(audiotk.AudiotkError, match="line 3: café"):
         audiotk.create("dataset", "clotho", path=flat).clips()
 
 

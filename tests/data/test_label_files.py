@@ -56,9 +56,9 @@ def test_the_review_loop(quickstart, tmp_path, format, out):
     files = [write_audio(tmp_path / "audio" / f"{clip.name}.wav", clip.audio.load(16000)) for clip in scenes]
     model = audiotk.load(quickstart)
     audiotk.write_scan(model, files[:3], "detect", out=tmp_path / out, format=format)
-    audiotk.write_scan(model, files[:3], "detect", out=tmp_path / "found.tsv")
+    audiotk.write_scan(model, files, "detect", out=tmp_path / "found.jsonl")  # the fourth is not reviewed
     audiotk.write_scan(model, files[:3], "detect", out=tmp_path / "scores", format="scores")
-    found = audiotk.score_events(tmp_path / "found.tsv", tmp_path / out, scores=tmp_path / "scores")
+    found = audiotk.score_events(tmp_path / "found.jsonl", tmp_path / out, scores=tmp_path / "scores")
     assert [found[key] for key in ("event_f1_micro", "psds_1")] == pytest.approx([1, 1])
     (tmp_path / "m.csv").write_text(f"filename,label\n{files[0]},wrong\n{files[3]},hum\n")
     options = {"path": tmp_path / "m.csv", "reviewed": tmp_path / out, "reviewed_audio": tmp_path / "audio"}
@@ -66,3 +66,15 @@ def test_the_review_loop(quickstart, tmp_path, format, out):
     assert [(clip.labels, clip.events is not None) for clip in clips] == [
         (scenes[i].labels, i < 3) for i in (0, 3, 1, 2)
     ]
+
+
+def test_label_files_inside_class_folders_add_times_and_drop_nothing(tmp_path):
+    for name in ("train/dog/a", "train/dog/b", "eval/rain/c"):
+        write_audio(tmp_path / f"{name}.wav")
+    (tmp_path / "notes.txt").touch()
+    (tmp_path / "train/dog/a.txt").write_text("0.1\t0.2\tdog\n")
+    found = [(c.labels, c.split, bool(c.events)) for c in audiotk.create("dataset", "manifest", path=tmp_path).clips()]
+    assert found == [(("rain",), "test", False), (("dog",), "train", True), (("dog",), "train", False)]
+    (tmp_path / "train/dog/a.txt").write_text("0.1\t0.2\tbark\n")
+    with pytest.raises(audiotk.AudiotkError, match="not the folders' names"):
+        audiotk.create("dataset", "manifest", path=tmp_path).clips()

@@ -60,7 +60,7 @@ def test_class_folders_with_and_without_splits(tmp_path):
 
 @pytest.mark.parametrize(
     ("rows", "message"),
-    [("x.wav,dog\ny.wav,dog", r"2 of 3 files.*\n  x.wav\n  y.wav"), ("a.wav,Dog", "letter case")],
+    [("x.wav,dog\ny.wav,dog", r"line 3: x.wav is not in.*\n.*line 4: y.wav is not in"), ("a.wav,Dog", "letter case")],
 )
 def test_manifest_problems_are_listed(tmp_path, rows, message):
     write_audio(tmp_path / "a.wav")

@@ -18,6 +18,9 @@ SAVED = {
     "title and blanks": ("My clips, 2026\n\n" + CLEAN.replace("\nb", "\n,,\n\nb")).encode(),
     "semicolons": "sep=;\nFileName ; LABELS;Fold;Notes\nsub/a.wav;NA, café;1,0;x\nb.wav;;2;\nc.wav; 007 ;2\n".encode(),
     "spaces": 'File name, Labels, Fold\nsub/a.wav, "NA, café", 1\nb.wav, , 2\nc.wav, 007, 2'.encode(),
+    "extra columns": (
+        'file,filename,labels,fold,notes,Notes,Begin time\nx,./sub/a.wav, "NA,café",1\nx,b.wav,,2\nx,c.wav,007,2'
+    ).encode(),
     "tabs": "fold\tlabels\tfile_name\n1\tNA,café\tsub/a.wav\n2\t\tb.wav\n2\t007\tc.wav\n".encode(),
 }
 

@@ -59,17 +59,57 @@ def test_a_cell_follows_its_audio_labels_and_settings_but_not_its_place(manifest
 
 
 @pytest.mark.usefixtures("no_export")
-def test_finished_work_is_not_redone_and_a_changed_recipe_loses_none(tmp_path, caplog):
-    first = audiotk.run(TINY_RECIPE, out=tmp_path)
+def test_finished_work_is_not_redone_and_another_recipe_never_takes_its_place(manifest, tmp_path, caplog):
+    recipe, run = manifest | {"folds": False}, tmp_path / "run"
+    with pytest.raises(audiotk.AudiotkError, match="diverged"):
+        audiotk.run(recipe, ["train.lr=1e30", "train.batch_size=2"], out=run)
+    first = audiotk.run(recipe, out=run)
     assert "no model.onnx" in caplog.text and audiotk.load(first).tag([0.0] * 999, 16000)
-    weights = tmp_path / "cells" / first.cells[0].key / "model.safetensors"
+    weights = run / "cells" / first.cells[0].key / "model.safetensors"
     written = weights.stat().st_mtime_ns
-    (tmp_path / "model.onnx").write_text("the user's own export")
-    audiotk.run(TINY_RECIPE, ["seed=1"], out=tmp_path)
-    assert (tmp_path / "model.safetensors").read_bytes() != weights.read_bytes()
-    assert audiotk.run(TINY_RECIPE, out=tmp_path) == first and weights.stat().st_mtime_ns == written
-    assert (tmp_path / "model.safetensors").read_bytes() == weights.read_bytes()
-    assert [path.read_text() for path in tmp_path.glob("model.onnx.*.bak")] == ["the user's own export"]
+    for other, overrides in ((recipe, ["seed=1"]), (TINY_RECIPE, []), (recipe, ["sweep.seed=[1, 2]"])):
+        with pytest.raises(audiotk.AudiotkError, match="another recipe"):
+            audiotk.run(other, overrides, out=run)
+    assert audiotk.run(recipe, out=run) == first and weights.stat().st_mtime_ns == written
+    (run / "model.onnx").write_text("the user's own export")
+    write_audio(tmp_path / "0.wav", [0.1] * 4000)
+    audiotk.run(recipe, out=run)
+    assert (run / "model.safetensors").read_bytes() != weights.read_bytes() and "earlier model stays" in caplog.text
+    assert [path.read_text() for path in run.glob("model.onnx.*.bak")] == ["the user's own export"]
+
+
+def test_every_fault_is_listed_by_row_before_any_training(manifest, tmp_path):
+    (tmp_path / "2.wav").write_text("not audio")
+    table, recipe = tmp_path / "clips.csv", manifest | {"folds": False}
+    table.write_text("filename,label,split\n0.wav,a,trian\n1.wav,a,train,x\n2.wav,a,test\ngone.wav,b,train\n")
+    with pytest.raises(audiotk.AudiotkError, match="4 faults") as error:
+        audiotk.run(recipe, out=tmp_path / "run")
+    assert sorted(re.findall(r"line (\d)", str(error.value))) == list("2345")
+    assert audiotk.run(recipe, dry_run=True).cells[0].state == "no data"
+    table.write_text("filename,label,split\n0.wav,a,train\n1.wav,b,train\n2.wav,a,test\n")
+    with pytest.raises(audiotk.AudiotkError, match=r"line 4: .*2\.wav: this is not audio"):
+        audiotk.run(recipe, out=tmp_path / "run")
+    assert not list(tmp_path.rglob("*.safetensors"))
+    with pytest.raises(audiotk.AudiotkError, match="2 faults"):
+        audiotk.run(recipe, ["model.aggregator=mx", "train.frozen_augmentations=[dropuot]"], dry_run=True)
+
+
+@pytest.mark.usefixtures("no_export")
+def test_odd_but_sound_clips_train(tmp_path):
+    clips = {
+        "one sample.wav": [0.5],
+        "50 ms.WAV": [0.1] * 800,
+        "silence.wav": [0.0] * 9000,
+        "clipped é日.wav": [1.0, -1] * 9000,
+    }
+    for index, (name, samples) in enumerate(clips.items()):
+        for label, rate in (("a", 8000), ("b", 192_000)):
+            write_audio(tmp_path / "sounds" / label / name, samples, rate, format="WAV")
+        (tmp_path / "sounds" / "a" / f"._{index}.wav").write_text("a sidecar")
+    result = audiotk.train(
+        tmp_path / "sounds", {"model.encoder": TINY_RECIPE["model"]["encoder"], "train.epochs": 2}, out=tmp_path / "run"
+    )
+    assert [scan.error for scan in audiotk.load(result).scan(tmp_path / "sounds")] == [None] * 8
 
 
 def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):

@@ -46,8 +46,8 @@ def test_a_study_from_end_to_end(tmp_path, monkeypatch):
     assert (best["Pool"], best["paper"]) == ("max", "70.2") and "(paper 70.2)" in result.tables
     assert float(worst["high"]) < float(best["low"]) < float(best["f1_macro"]) > 60
     by_duration = {(row["Pool"], row["event duration"]): row for row in rows(tmp_path / "results" / "recipe-2.csv")}
-    assert by_duration["max", "0–1 s"]["f1_macro"] == best["f1_macro"]
-    assert [by_duration["max", "1–5 s"][key] for key in ("f1_macro", "clips", "classes")] == ["", "0", "0"]
+    assert by_duration["max", "0-1 s"]["f1_macro"] == best["f1_macro"]
+    assert [by_duration["max", "1-5 s"][key] for key in ("f1_macro", "clips", "classes")] == ["", "0", "0"]
     assert "empty" in (tmp_path / "results" / "recipe-2.tex").read_text()
     by_class = [float(row["f1_macro"]) for row in rows(tmp_path / "results" / "recipe-3.csv")]
     assert np.mean(by_class) == pytest.approx(float(best["f1_macro"]), abs=1e-3)
@@ -127,6 +127,7 @@ def test_a_sweep_is_every_combination_once(seeds, epochs):
         ({"sweep": {key: list(range(30)) for key in "abc"}}, "27000 points"),
         ({"sweep": {"seed": [0]}, "views": [{"rows": ["sed"]}]}, "Did you mean 'seed'"),
         ({"sweep": {"seed": 3}}, "list of values"),
+        ({"views": [{"where": {"event duration": "1 to 3 s"}}]}, "Did you mean '1-3 s'"),
         ({"seed": "$s"}, "Unknown variable 's'"),
     ],
 )

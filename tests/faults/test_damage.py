@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import signal
 import tarfile
 import zipfile
@@ -33,15 +34,14 @@ def disk_of():
 def test_a_full_disk_leaves_the_earlier_model_and_the_run_can_go_on(tmp_path, disk_of, monkeypatch, checkpoint_seconds):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", checkpoint_seconds)
     audiotk.run(TINY_RECIPE, out=tmp_path)
-    earlier = (tmp_path / "model.safetensors").read_bytes()
+    grown, earlier = ["sweep.seed=[0, 1]"], next(tmp_path.glob("cells/*/model.safetensors"))
+    content = earlier.read_bytes()
     disk_of(10_000)
-    with pytest.raises(
-        audiotk.AudiotkError, match=r"Could not write .*(checkpoint.pt|model.safetensors): File too large"
-    ):
-        audiotk.run(TINY_RECIPE, ["seed=1"], out=tmp_path)
+    (failure,) = audiotk.run(TINY_RECIPE, grown, out=tmp_path, workers=1).failures.values()
     disk_of(None)
-    assert (tmp_path / "model.safetensors").read_bytes() == earlier and not list(tmp_path.rglob(".partial-*"))
-    assert audiotk.run(TINY_RECIPE, ["seed=1"], out=tmp_path).metrics
+    assert re.match(r"Could not write .*(checkpoint.pt|model.safetensors): File too large", failure)
+    assert earlier.read_bytes() == content and not list(tmp_path.rglob(".partial-*"))
+    assert not audiotk.run(TINY_RECIPE, grown, out=tmp_path, workers=1).failures
 
 
 def test_a_scan_resumes_after_a_full_disk(quickstart, tmp_path, disk_of):

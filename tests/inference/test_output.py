@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 
 import numpy as np
 import pytest
@@ -35,10 +36,13 @@ def test_audacity_labels_are_a_file_each_and_corrections_are_never_lost(energy, 
         audiotk.write_scan(energy, folder, "detect", out=tmp_path / "labels", format="audacity")
 
     scan()
-    (tmp_path / "labels" / "0.txt").write_text("corrected")
+    (tmp_path / "labels" / "audio" / "0.txt").write_text("corrected")
     scan()
-    assert [(tmp_path / "labels" / f"{i}.txt").read_text() for i in (0, 2)] == ["1.000000\t1.500000\t=loud\n", ""]
-    assert [path.read_text() for path in (tmp_path / "labels").glob("*.bak")] == ["corrected"]
+    assert [(tmp_path / "labels" / "audio" / f"{i}.txt").read_text() for i in (0, 2)] == [
+        "1.000000\t1.500000\t=loud\n",
+        "",
+    ]
+    assert [path.read_text() for path in (tmp_path / "labels").rglob("*.bak")] == ["corrected"]
 
 
 def test_embeddings_and_plots(energy_file, folder, tmp_path):
@@ -91,3 +95,20 @@ def test_changed_audio_or_options_are_not_resumed(energy, folder, tmp_path, monk
 def test_results_never_replace_audio(energy, folder):
     with pytest.raises(audiotk.AudiotkError, match="named like audio"):
         audiotk.write_scan(energy, folder, out=folder / "0.wav")
+
+
+def test_only_a_scans_own_untouched_output_is_ever_replaced(energy, folder, tmp_path, monkeypatch):
+    out = tmp_path / "out.csv"
+    out.write_text("my manifest")
+    with pytest.raises(audiotk.AudiotkError, match="no audio files"):
+        audiotk.write_scan(energy, tmp_path / "mistyped", out=out)
+    for task in ("tag", "detect"):
+        audiotk.write_scan(energy, folder, task, out=out)
+    interrupt(monkeypatch, after=2)
+    with pytest.raises(KeyboardInterrupt):
+        audiotk.write_scan(energy, folder, out=out)
+    out.write_text("my edit")
+    os.utime(out, (0, out.stat().st_mtime + 60))
+    audiotk.write_scan(energy, folder, out=out)
+    assert sorted(path.read_text() for path in tmp_path.glob("*.bak")) == ["my edit", "my manifest"]
+    assert not list(tmp_path.glob(".*"))

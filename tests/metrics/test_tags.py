@@ -61,3 +61,9 @@ def test_unmatched_files_are_listed(tables):
     (tables / "r.csv").write_text("filename,label\na.wav,dog\nb.wav,cat\nd.wav,cat\n")
     with pytest.raises(audiotk.AudiotkError, match=r"no reference:\n  x/c.wav\n.*no prediction:\n  d.wav"):
         audiotk.score_tags(tables / "p.jsonl", tables / "r.csv")
+
+
+def test_no_prediction_is_not_a_right_one(tmp_path):
+    (tmp_path / "p.csv").write_text("filename,labels\na.wav,\nb.wav,rain\n")
+    (tmp_path / "r.csv").write_text("filename,labels\na.wav,dog\nb.wav,rain\n")
+    assert audiotk.score_tags(tmp_path / "p.csv", tmp_path / "r.csv")["accuracy"] == 0.5

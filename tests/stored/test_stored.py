@@ -15,7 +15,9 @@ RUNS = sorted(path.parent for path in HERE.glob("format-*/*/metrics.json"))
 
 def outputs(model):
     time = np.arange(24_000) / 16000
-    samples = np.float32(0.1 * np.sin(2 * np.pi * 1500 * time) * (abs(time - 0.6) < 0.3) + 0.003 * np.sin(9000 * time**2))
+    samples = np.float32(
+        0.1 * np.sin(2 * np.pi * 1500 * time) * (abs(time - 0.6) < 0.3) + 0.003 * np.sin(9000 * time**2)
+    )
     found = {"embedding": model.embed(samples, 16000).tolist()}
     if model.info.task == "captioning":
         return found | {"caption": model.caption(samples, 16000)}

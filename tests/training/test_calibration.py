@@ -47,8 +47,8 @@ def test_the_threshold_moves_only_as_far_as_the_clips_ask(positive, negative, th
 
 def test_targets_trade_recall_for_precision(caplog):
     info = calibrated([0.92] * 18 + [0.42] * 18, [0.62] * 6 + [0.22] * 30)
-    assert [choose_thresholds(info, precision_target=target) for target in (0.8, 0.95)] == [[0.25], [0.65]]
-    assert [choose_thresholds(info, false_alarms_per_hour=rate) for rate in (61, 59)] == [[0.25], [0.65]]
+    assert [choose_thresholds(info, precision_target=target) for target in (0.8, 0.95)] == [[0.4], [0.65]]
+    assert [choose_thresholds(info, false_alarms_per_hour=rate) for rate in (61, 59)] == [[0.4], [0.65]]
     assert info.curves["recall"][0][info.curves["thresholds"].index(0.65)] == 0.5 and not caplog.text
     choose_thresholds(info, false_alarms_per_hour=1)
     assert "cannot show a rate that low" in caplog.text

@@ -105,7 +105,7 @@ def test_all_bad_files_are_named_before_training(tmp_path):
         write_audio(tmp_path / "beep" / f"{name}.wav")
     for name in "bcde":
         (tmp_path / "beep" / f"{name}.wav").write_text(f"not audio {name}")
-    with pytest.raises(audiotk.AudiotkError, match="4 clips cannot be used"):
+    with pytest.raises(audiotk.AudiotkError, match="4 faults"):
         audiotk.fit(tiny_tagger(), tmp_path, validation=0.4)
 
 
@@ -114,7 +114,7 @@ def test_all_bad_files_are_named_before_training(tmp_path):
     [
         (["beep"], {}, "labels that the model lacks"),
         (None, {"epocs": 1}, "Did you mean 'epochs'"),
-        (None, {"select": "f1"}, "Unknown figure to select by"),
+        (None, {"select": "event_f1_macro"}, "Unknown figure to select by"),
         (None, {"lr": 1e30, "schedule": "constant", "batch_size": 2}, "diverged"),
         (None, {"loss": "frame"}, "time-stamped labels"),
     ],
