@@ -36,6 +36,7 @@ class AudioStream:
         if not is_path(audio) and source_rate is None:
             raise AudiotkError("An array of samples needs its `sample_rate`.")
         self.audio, self.rate, self.source_rate = audio, rate, int(source_rate or 0)
+        self.name = str(audio) if is_path(audio) else "The array"
         self._counts: Counter[int] = Counter()
 
     @property
@@ -58,7 +59,7 @@ class AudioStream:
                 yield np.zeros(1, np.float32)
         except (AudioError, OSError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
-            raise AudioError(f"{self.audio if is_path(self.audio) else 'The array'}: {reason}") from error
+            raise AudioError(f"{self.name}: {reason}") from error
 
     def _source(self) -> Iterator[tuple[Samples, int]]:
         blocks = decode(Path(self.audio)) if is_path(self.audio) else _array_blocks(self.audio, self.source_rate)

@@ -11,7 +11,9 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
+from onnxscript import rewriter
 from onnxscript.optimizer import optimize
+from onnxscript.rewriter.rules.common import _no_op
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -66,8 +68,7 @@ def trace(model: AudioModel) -> onnx.ModelProto:
                 verbose=False,
             )
             assert program is not None
-            # By default only small constants are folded, which leaves weights to be transposed at run time.
-            optimize(program.model, input_size_limit=_FOLDED_VALUES, output_size_limit=_FOLDED_VALUES)
+            _optimise(program.model)
         except torch.onnx.OnnxExporterError as error:
             cause = " ".join(str(error.__cause__ or error).split())
             raise ExportError(f"torch {torch.__version__} cannot export this model: {cause:.400}") from error
@@ -81,6 +82,14 @@ def trace(model: AudioModel) -> onnx.ModelProto:
     _make_lengths_optional(proto.graph)
     helper.set_model_props(proto, model.info().metadata())
     return proto
+
+
+def _optimise(model: Any) -> None:
+    # The rules that drop "x + 0" and "x * 1" match approximately, and so drop epsilons: silence then gives NaN.
+    exact = [rule for rule in rewriter._DEFAULT_REWRITE_RULES if rule not in list(_no_op.rules)]
+    with mock.patch.object(rewriter, "_DEFAULT_REWRITE_RULES", exact):
+        # By default only small constants are folded, which leaves weights to be transposed at run time.
+        optimize(model, input_size_limit=_FOLDED_VALUES, output_size_limit=_FOLDED_VALUES)
 
 
 @contextmanager

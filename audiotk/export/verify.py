@@ -28,6 +28,8 @@ def verify(model: AudioModel, graph: bytes | str) -> float:
     worst, ties = 0.0, 0
     for lengths in cases:
         feed = {"waveform": probe_audio(len(lengths), max(lengths))}
+        if len(lengths) == 2:
+            feed["waveform"][1] = 0  # silence, where an epsilon matters
         if len(set(lengths)) > 1:
             feed["lengths"] = np.array(lengths, np.int64)
         with evaluating(model):

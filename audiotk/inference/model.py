@@ -182,6 +182,13 @@ class Model:
         return stitch((w.start // self.info.frame_hop, w.outputs["frame_scores"]) for w in recording.windows)
 
 
+def _finite(windows: Iterator[Heard], stream: AudioStream) -> Iterator[Heard]:
+    for window in windows:
+        if any(np.isnan(output).any() for output in window.outputs.values()):
+            raise AudioError(f"{stream.name}: the model gives NaN at {window.start / (stream.rate or 1):.1f} s")
+        yield window
+
+
 def _mean(recording: _Recording) -> np.ndarray:
     total, count = np.zeros(1), 0
     for window in recording.windows:

@@ -21,7 +21,7 @@ from audiotk.data.annotations import read_annotations
 from audiotk.data.splits import Splits
 from audiotk.memory import Memory
 from audiotk.training.examples import Examples
-from audiotk.training.fit import prepare_trainer
+from audiotk.training.preparation import prepare_trainer
 from audiotk.training.settings import TrainSettings
 
 WORDS = [f"w{number}" for number in range(4365)]

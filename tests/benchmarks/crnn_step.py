@@ -14,7 +14,7 @@ from torch import nn
 import audiotk
 from audiotk.data.splits import Splits
 from audiotk.memory import Memory
-from audiotk.training.fit import prepare_trainer
+from audiotk.training.preparation import prepare_trainer
 from audiotk.training.settings import TrainSettings
 
 BATCH = 24

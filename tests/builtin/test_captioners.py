@@ -70,7 +70,7 @@ def test_matches_the_authors_code(name, tmp_path):
     if name == "lat":
         model = captioner("pyramidal_bilstm")
         model.load_state_dict(weights)
-        log_mel = model.encoder.log_mel(model.encoder.spectrum(waveform, lengths)[0])
+        log_mel = model.encoder.log_mel(*model.encoder.spectrum(waveform, lengths))
         np.testing.assert_allclose(log_mel[0], expected["log_mel"], atol=0.01)
     else:
         model = captioner("cnn14_att", pretrained=False)

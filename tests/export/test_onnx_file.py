@@ -21,6 +21,19 @@ def test_plain_onnxruntime_needs_only_the_waveform(quickstart):
         np.testing.assert_allclose(session.run([name], {"waveform": waveform})[0], expected[name].detach(), atol=1e-4)
 
 
+def test_silence_scores_as_it_does_in_pytorch(quickstart):
+    silence = np.zeros(16000)
+    expected = audiotk.load(quickstart.folder / "model.safetensors").tag(silence, 16000)
+    assert audiotk.load(quickstart).tag(silence, 16000) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_model_that_gives_nan_gives_no_score():
+    model = tiny_tagger()
+    model.head.classifier.bias.data.fill_(np.nan)
+    with pytest.raises(audiotk.AudioError, match="gives NaN"):
+        audiotk.load(model).tag(np.zeros(999), 16000)
+
+
 def test_the_file_holds_no_path_of_the_machine_that_made_it(quickstart):
     content = (quickstart.folder / "model.onnx").read_bytes()
     assert str(ROOT).encode() not in content and b"site-packages" not in content

@@ -9,7 +9,7 @@ from audiotk.data.splits import Splits
 from audiotk.data.tables import format_rows
 from audiotk.memory import Memory
 from audiotk.training.examples import Examples
-from audiotk.training.fit import prepare_trainer
+from audiotk.training.preparation import prepare_trainer
 from audiotk.training.sampling import epoch_batches
 from audiotk.training.settings import TrainSettings
 from audiotk.training.stages import Route

@@ -1,15 +1,15 @@
 """A small, fast network for training from scratch on few clips."""
 
-from collections.abc import Iterable
 from typing import Annotated
 
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from audiotk import AudiotkError, SpectrogramEncoder
+from audiotk import AudiotkError
 from audiotk.models.layers import Dropout
 from audiotk.models.logmel import MelSpectrogram, clip_peak, decibels, mel_filters
+from audiotk.models.mel_encoder import MelEncoder
 from audiotk.models.padding import masked_batch_norm, zero_padding
 from audiotk.models.scaler import BandScaler
 
@@ -39,7 +39,7 @@ class _Layer(nn.Module):
         return masked_batch_norm(self.norm, x, lengths).relu_(), lengths
 
 
-class Cnn(SpectrogramEncoder):
+class Cnn(MelEncoder):
     """Strided convolutions over the log-mel spectrogram, then residual convolutions along time.
 
     `strides` gives each layer's (time, mel) stride, and `dilations` one temporal layer each. The bands that
@@ -84,18 +84,9 @@ class Cnn(SpectrogramEncoder):
         self.dropout = Dropout(dropout)
         self.to(memory_format=torch.channels_last)
 
-    def spectrum(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        return self.mel(waveform, lengths)
-
     def log_mel(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
         """Decibels below the clip's own peak, so that the recorder's gain does not matter."""
         return decibels(spectrum / (clip_peak(spectrum, lengths) + _SILENCE) + _RANGE, floor=_RANGE)
-
-    def fit_scaler(self, spectra: Iterable[Tensor]) -> None:
-        self.scaler.fit(self.log_mel(clip[None], torch.tensor([len(clip)]))[0] for clip in spectra)
-
-    def standardise(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
-        return self.scaler(self.log_mel(spectrum, lengths))
 
     def trunk(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         x = x.transpose(1, 2)[:, None]

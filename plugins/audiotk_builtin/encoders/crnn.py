@@ -5,7 +5,6 @@ PyTorch's usual 0.1: their 0.99 is Keras's convention, and keeps little but the 
 """
 
 import math
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import torch
@@ -13,9 +12,10 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from audiotk import AudiotkError, SpectrogramEncoder
+from audiotk import AudiotkError
 from audiotk.models.layers import BiRnn, Dropout, keep_mask
 from audiotk.models.logmel import MelSpectrogram, clip_peak, decibels, mel_filters
+from audiotk.models.mel_encoder import MelEncoder
 from audiotk.models.padding import masked_batch_norm, zero_padding
 from audiotk.models.scaler import BandScaler
 
@@ -70,13 +70,14 @@ class _Block(nn.Module):
         return x / kept if kept < 1 else x, lengths // self.stride
 
 
-class Crnn(SpectrogramEncoder):
+class Crnn(MelEncoder):
     """Gated convolutions and a bidirectional GRU: the DCASE Task 4 baseline of `year`.
 
     Options left unset take that year's values. `pooling` gives each block's (time, mel) factors.
     """
 
     spectrum_power = 1
+    scaler: BandScaler
 
     def __init__(
         self,
@@ -124,18 +125,9 @@ class Crnn(SpectrogramEncoder):
         self.dropout = Dropout(dropout)
         self.blocks.to(memory_format=torch.channels_last)
 
-    def spectrum(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        return self.mel(waveform, lengths)
-
     def log_mel(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
         """Decibels, no lower than 80 below the clip's own peak."""
         return decibels(torch.maximum(spectrum, clip_peak(spectrum, lengths) * 1e-4), floor=1e-5, factor=20)
-
-    def fit_scaler(self, spectra: Iterable[Tensor]) -> None:
-        self.scaler.fit(self.log_mel(clip[None], torch.tensor([len(clip)]))[0] for clip in spectra)
-
-    def standardise(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
-        return self.scaler(self.log_mel(spectrum, lengths))
 
     def trunk(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         x = x.transpose(1, 2)[:, None]

@@ -1,19 +1,18 @@
 """The encoder of Listen-Attend-Tell (Labbé and Pellegrini, 2021)."""
 
-from collections.abc import Iterable
 from typing import Annotated
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
-from audiotk import SpectrogramEncoder
 from audiotk.models.layers import BiRnn, Dropout
 from audiotk.models.logmel import MelSpectrogram, decibels, mel_filters
+from audiotk.models.mel_encoder import MelEncoder
 from audiotk.models.scaler import BandScaler
 
 
-class PyramidalBiLstm(SpectrogramEncoder):
+class PyramidalBiLstm(MelEncoder):
     """Bidirectional LSTMs, of which each of the `levels` after the first joins pairs of frames.
 
     The paper feeds it raw decibels. With `scale`, each band is standardised first, which learns faster.
@@ -43,18 +42,8 @@ class PyramidalBiLstm(SpectrogramEncoder):
         self.dropout = Dropout(dropout)
         self.rnns = nn.ModuleList(BiRnn(nn.LSTM, inputs, hidden) for inputs in [bands, *[4 * hidden] * levels])
 
-    def spectrum(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        return self.mel(waveform, lengths)
-
-    def log_mel(self, spectrum: Tensor) -> Tensor:
+    def log_mel(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
         return decibels(spectrum, floor=1e-10)  # 10·log10 of a magnitude, as the authors have it
-
-    def fit_scaler(self, spectra: Iterable[Tensor]) -> None:
-        if self.scaler is not None:
-            self.scaler.fit(map(self.log_mel, spectra))
-
-    def standardise(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
-        return self.log_mel(spectrum) if self.scaler is None else self.scaler(self.log_mel(spectrum))
 
     def trunk(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         for level, rnn in enumerate(self.rnns):

@@ -1,0 +1,35 @@
+"""The usual front of a spectrogram encoder."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from audiotk.models.interfaces import SpectrogramEncoder
+from audiotk.models.logmel import MelSpectrogram
+from audiotk.models.scaler import BandScaler
+
+
+class MelEncoder(SpectrogramEncoder):
+    """A subclass sets `mel` and `scaler` (or None), and writes `log_mel` and `trunk`."""
+
+    mel: MelSpectrogram
+    scaler: BandScaler | None
+
+    @abstractmethod
+    def log_mel(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
+        """The spectrum in decibels."""
+
+    def spectrum(self, waveform: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        return self.mel(waveform, lengths)
+
+    def fit_scaler(self, spectra: Iterable[Tensor]) -> None:
+        if self.scaler is not None:
+            self.scaler.fit(
+                self.log_mel(clip[None], torch.tensor([len(clip)], device=clip.device))[0] for clip in spectra
+            )
+
+    def standardise(self, spectrum: Tensor, lengths: Tensor) -> Tensor:
+        decibels = self.log_mel(spectrum, lengths)
+        return decibels if self.scaler is None else self.scaler(decibels)
