@@ -126,3 +126,11 @@ def run_with_checkpoints(recipe, out, export):
 def scan_into(model, audio, out):
     os.environ["AUDIOTK_CACHE"] = f"{out}-cache"
     audiotk.write_scan(audiotk.load(model), audio, out=out)
+
+
+def torchaudio_or_skip():
+    try:
+        import torchaudio
+    except (ImportError, OSError, RuntimeError):
+        pytest.skip("torchaudio does not load beside this torch")
+    return torchaudio

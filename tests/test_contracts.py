@@ -11,7 +11,7 @@ import audiotk
 from audiotk import registry, testing
 from audiotk.models.padding import masked_mean
 from audiotk_builtin.decoders.attention_lstm import AttentionLstm
-from support import SHARED, cli
+from support import SHARED, cli, torchaudio_or_skip
 
 OPTIONS = {
     "manifest": {"path": SHARED / "data" / "esc50" / "clips.csv"},
@@ -45,6 +45,8 @@ CASES = [
 
 @pytest.mark.parametrize(("kind", "spec", "check"), CASES)
 def test_contract(kind, spec, check):
+    if spec["name"] == "torchaudio":
+        torchaudio_or_skip()
     testing.run_check(kind, spec, check)
 
 

@@ -126,9 +126,8 @@ class Model:
         if self.info.task == "captioning":
             windowing = Windowing(size, 0, 1, shortest=0.5)
         streams, again = itertools.tee(AudioStream(source, rate, source_rate) for source in sources)
-        return (
-            _Recording(heard, next(again)) for heard in listen(self.runtime, map(windowing.cut, streams), job.outputs)
-        )
+        heard = listen(self.runtime, map(windowing.cut, streams), job.outputs)
+        return (_Recording(_finite(windows, stream), stream) for windows, stream in zip(heard, again, strict=True))
 
     def _job(self, task: str, **options: Any) -> _Job:
         jobs: dict[str, Callable[..., _Job]] = {

@@ -6,6 +6,7 @@ import torch
 
 import audiotk
 from audiotk.training.batch import Batch
+from support import torchaudio_or_skip
 
 
 def events_batch(power=2):
@@ -55,6 +56,7 @@ def test_masks_blank_whole_stripes(name, axis):
 
 
 def test_a_torchaudio_transform_by_name():
+    torchaudio_or_skip()
     options = {"transform": "Vol", "options": {"gain": 0.5}, "probability": 1, "stage": "spectrum"}
     assert torch.equal(
         audiotk.create("augmentation", "torchaudio", **options)(events_batch()).values,

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import torch
-import torchaudio
 from torch import nn
 
 from audiotk.models.layers import BiRnn, Dropout
 from audiotk.models.logmel import MelSpectrogram, mel_filters
 from audiotk.models.padding import masked_batch_norm
+from support import torchaudio_or_skip
 
 
 @pytest.mark.parametrize("exporting", [False, True])
@@ -22,7 +22,7 @@ from audiotk.models.padding import masked_batch_norm
 def test_mel_spectrogram_equals_torchaudio(n_fft, hop, scale, unit_area, power, exporting, monkeypatch):
     waveform = torch.randn(2, 9001, generator=torch.Generator().manual_seed(0))
     norm = "slaney" if unit_area else None
-    oracle = torchaudio.transforms.MelSpectrogram(
+    oracle = torchaudio_or_skip().transforms.MelSpectrogram(
         16000, n_fft, hop_length=hop, f_min=50, f_max=7000, n_mels=40, power=power, norm=norm, mel_scale=scale
     )
     ours = MelSpectrogram(
