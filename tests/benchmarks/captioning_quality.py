@@ -87,8 +87,8 @@ def scenes(work, options):
         decoder = audiotk.create("decoder", "attention_lstm", positions=8)
         model = audiotk.Captioner(audiotk.load_torch(tagger).encoder.freeze(), decoder, vocabulary)
         audiotk.fit(model, clips, epochs=30, lr=4e-3, validation=0.1, clip_gradients=1, augmentations=["dropout"])
-        ready = audiotk.load(model)
-        right = [ready.caption(c.audio.load(16000), 16000).split() == caption_words(c.captions[0]) for c in test]
+        ready, rate = audiotk.load(model), model.encoder.sample_rate
+        right = [ready.caption(c.audio.load(rate), rate).split() == caption_words(c.captions[0]) for c in test]
         print(f"Trained with {name}: {np.mean(right):.1%} of {len(test)} scenes exactly right", flush=True)
 
 
