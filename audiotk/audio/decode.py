@@ -1,8 +1,8 @@
 """Audio files to mono blocks at their own sample rate.
 
-libsndfile reads WAV, FLAC, Ogg and AIFF. FFmpeg (PyAV) reads the rest, MP3 included: libsndfile corrupts
-MP3 that is read in blocks, and cuts variable-bitrate files that have no length header. Both read most
-truncated files short without complaint, so the promised length is checked here.
+libsndfile reads WAV, FLAC and AIFF. FFmpeg (PyAV) reads the rest: libsndfile corrupts MP3 that is read in blocks,
+cuts variable-bitrate files that have no length header, and is half as fast on Opus. Both read most truncated files
+short without complaint, so the promised length is checked here.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ Samples = NDArray[np.float32]
 MAX_CHANNELS = 256
 SAMPLE_RATES = range(1_000, 1_000_001)
 _BLOCK_VALUES = 1 << 19
-_LIBSNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"caff", b".snd")
+_LIBSNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"FORM", b"caff", b".snd")
 # No playlist formats: they would let a file make FFmpeg open other files or the network.
 _FFMPEG_FORMATS = "mp3,aac,mov,matroska,ogg,flac,wav,w64,asf,amr,wv,caf,aiff"
 # Programs that write WAV to a pipe leave a size of about 2 or 4 GiB in the header.
@@ -58,8 +58,9 @@ def decode(path: Path) -> Iterator[tuple[Samples, int]]:
         raise AudioError("the file is empty")
     # A plain WAV header cannot count past 4 GiB.
     wrong_length = magic == b"RIFF" and path.stat().st_size > 1 << 32
-    chained = magic == b"OggS" and _check_ogg(path)
-    if magic in _LIBSNDFILE_MAGIC and not wrong_length and not chained:
+    if magic == b"OggS":
+        _check_last_ogg_page(path)
+    if magic in _LIBSNDFILE_MAGIC and not wrong_length:
         try:
             sound = soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
         except soundfile.LibsndfileError as error:  # perhaps a codec that only FFmpeg has
@@ -104,17 +105,14 @@ def _with_libsndfile(sound: soundfile.SoundFile, path: Path) -> Iterator[tuple[S
     _check_length((sound.frames - remaining) / sound.samplerate, sound.frames / sound.samplerate)
 
 
-def _check_ogg(path: Path) -> bool:
-    """Refuses a cut file. Returns whether it is several streams in a row, of which libsndfile reads only the first."""
+def _check_last_ogg_page(path: Path) -> None:
     with path.open("rb") as file:
-        serial = file.read(18)[14:]
         file.seek(max(0, path.stat().st_size - 65_307))  # the largest page
         tail = file.read()
     page = tail[tail.rfind(b"OggS\0") :]
     # A page is 27 bytes, the last of which counts the segment sizes that follow; then the segments.
     if len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
         raise AudioError("the file is truncated: its last Ogg page is incomplete")
-    return page[14:18] != serial
 
 
 def _check_length(seconds: float, promised: float) -> None:

@@ -44,17 +44,20 @@ class Counts:
 
 def average_precision(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For one class, [draws]. Equal scores share a threshold."""
-    positives = np.flatnonzero(truth)
-    if not len(positives):
-        return np.full(len(weights), np.nan)
-    # Precision matters only at the positives' scores, so clips are summed between those.
-    order = np.argsort(-scores, kind="stable")
-    levels = np.unique(-scores[positives])
-    ends = np.searchsorted(-scores[order], levels, side="right")
-    ranked = weights.T[order[: ends[-1]]]  # [clips, draws]
-    starts = np.concatenate([[0], ends[:-1]])
-    found = np.add.reduceat(ranked * truth[order[: ends[-1]], None], starts)
-    precision = ratio(found.cumsum(axis=0), np.add.reduceat(ranked, starts).cumsum(axis=0), 0)
+    from scipy.sparse import csr_array
+
+    # Precision matters only at the positives' scores, so each clip is summed into the first that it reaches.
+    levels = np.unique(-scores[truth])
+    level = np.searchsorted(levels, -scores)
+
+    def totals(chosen: np.ndarray) -> np.ndarray:
+        clips = np.flatnonzero(chosen & (level < len(levels)))
+        return (
+            csr_array((np.ones(len(clips), np.float32), (level[clips], clips)), (len(levels), len(scores))) @ weights.T
+        )
+
+    found = totals(truth)  # [levels, draws]
+    precision = ratio(found.cumsum(axis=0), (found + totals(~truth)).cumsum(axis=0), 0)
     return ratio((precision * found).sum(axis=0), found.sum(axis=0))
 
 

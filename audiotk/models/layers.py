@@ -55,8 +55,10 @@ class BiRnn(nn.Module):
         """[B, T, inputs] to [B, T, 2 * hidden]."""
         if torch.onnx.is_in_onnx_export():
             return self._as_onnx_operator(x, lengths)
-        back = self.back(_reverse(x, lengths))[0]
-        return torch.cat([self.ahead(x)[0], _reverse(back, lengths)], -1)
+        with torch.autocast("cpu", enabled=False):  # a CPU's recurrent layers are faster in fp32
+            x = x.float() if x.is_cpu else x
+            back = self.back(_reverse(x, lengths))[0]
+            return torch.cat([self.ahead(x)[0], _reverse(back, lengths)], -1)
 
     def _as_onnx_operator(self, x: Tensor, lengths: Tensor) -> Tensor:
         """ONNX's own RNNs take lengths. The exporter's translation is slower and freezes the time axis."""

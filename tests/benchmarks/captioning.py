@@ -9,6 +9,7 @@ import os
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -17,8 +18,10 @@ from torch import nn
 from torch.nn.utils import rnn
 
 import audiotk
+from audiotk.audio.windows import Window
 from audiotk.data.annotations import read_annotations
 from audiotk.data.splits import Splits
+from audiotk.inference.pipeline import listen
 from audiotk.memory import Memory
 from audiotk.training.examples import Examples
 from audiotk.training.preparation import prepare_trainer
@@ -136,12 +139,26 @@ def cnn_tell(device, baseline_step):
     print(f"  audiotk: one encoder pass {encoding / 60:.0f} min + epochs {epochs / 60:.0f} min  {ratio:.0f}x")
 
 
+class Given(audiotk.Encoder):
+    """Takes the samples for features, so that an export holds only the decoder and the search."""
+
+    sample_rate, width, frame_hop = 2560, 256, 256
+
+    def forward(self, waveform, lengths):
+        frames = waveform.shape[1] // 256 + 1
+        padded = nn.functional.pad(waveform, (0, 256)).narrow(1, 0, frames * 256)
+        return padded.reshape(waveform.shape[0], frames, 256), lengths // 256 + 1
+
+
 @torch.no_grad()
 def beam(device):
-    model, count, steps = captioner("pyramidal_bilstm").to(device), 64, 12
-    model.swap_search(audiotk.create("search", "beam", min_length=steps, max_length=steps))
+    count, steps, path = 64, 12, Path(os.environ["AUDIOTK_CACHE"], "search.onnx")
+    search = audiotk.create("search", "beam", min_length=steps, max_length=steps)
+    model = audiotk.Captioner(Given(), audiotk.create("decoder", "attention_lstm"), WORDS, search)
+    audiotk.export_onnx(model, path)
+    exported, model = audiotk.load(path, device=device).runtime, model.to(device)
     features, mask = torch.randn(count, 70, 256, device=device), torch.ones(count, 70, dtype=torch.bool, device=device)
-    prepared = model.decoder.prepare(features, mask)
+    prepared, waveforms = model.decoder.prepare(features, mask), list(features.flatten(1)[:, :-1].cpu().numpy())
 
     def one_at_a_time():
         for clip in range(count):
@@ -155,9 +172,14 @@ def beam(device):
                 live = [row for row, token in enumerate(tokens.tolist()) if token >= 0]  # none ends early here
                 words, scores, state = words[live], scores[live], [part[parents[live]] for part in state]
 
+    def scan():
+        windows = (iter([Window(0, waveform)]) for waveform in waveforms)
+        return [list(heard) for heard in listen(exported, windows, ["tokens"])]
+
     contenders = {
         "one clip at a time": one_at_a_time,
-        "audiotk": lambda: model.search(model.decoder, *prepared)[0].cpu(),
+        "audiotk in PyTorch": lambda: model.search(model.decoder, *prepared)[0].cpu(),
+        "audiotk as exported, as a scan runs it": scan,
     }
     report("Beam search: width 10, 12 steps, 4,368 tokens", side_by_side(contenders), count, "a clip")
 
