@@ -17,6 +17,7 @@ Outputs = dict[str, np.ndarray]
 _GPU_BATCHES = (1, 4, 16, 32)
 _GPU_LENGTHS = 4  # padded lengths for each window length
 _CPU_BATCH_SECONDS = 10  # larger batches are no faster on a CPU, and take more memory
+_CPU_SEARCH_BATCH = 4  # but a search's small matrix products do gain
 
 
 def check_device(device: str) -> None:
@@ -51,7 +52,8 @@ class Runtime(ABC):
 
     def batch_size(self, samples: int) -> int:
         if self.device == "cpu":
-            return max(1, min(_CPU_BATCH_SECONDS * self.info.sample_rate // samples, 32))
+            least = _CPU_SEARCH_BATCH if self.info.task == "captioning" else 1
+            return max(least, min(_CPU_BATCH_SECONDS * self.info.sample_rate // samples, 32))
         return _GPU_BATCHES[-1] if self.info.clip_seconds <= 15 else _GPU_BATCHES[-2]
 
     def run(self, clips: Sequence[Samples], names: Sequence[str], *, alone: bool = True) -> list[Outputs]:
