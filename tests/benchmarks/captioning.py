@@ -152,7 +152,7 @@ class Given(audiotk.Encoder):
 
 @torch.no_grad()
 def beam(device):
-    count, steps, path = 64, 12, Path(os.environ["AUDIOTK_CACHE"], "search.onnx")
+    count, steps, path = 256, 12, Path(os.environ["AUDIOTK_CACHE"], "search.onnx")
     search = audiotk.create("search", "beam", min_length=steps, max_length=steps)
     model = audiotk.Captioner(Given(), audiotk.create("decoder", "attention_lstm"), WORDS, search)
     audiotk.export_onnx(model, path)
