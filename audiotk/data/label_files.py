@@ -11,7 +11,7 @@ Timelines = dict[str, list[Event]]
 """By recording. A name that comes from the label file's own may lack the audio's suffix."""
 
 _RAVEN_LABELS = ("annotation", "label", "event_label", "species", "class", "common_name", "tags", "sound_type")
-_AUDACITY_LINE = re.compile(r"\s*[\d.,]+\t\s*[\d.,]+\s*(\t|$)")
+_AUDACITY_LINE = re.compile(r' *"?\d[\d.,eE+-]*"? *\t *"?\d[\d.,eE+-]*"? *(\t|$)')
 
 
 def recording_name(path: Path) -> str:
@@ -28,11 +28,18 @@ def read_label_file(path: Path, name: str) -> Timelines | None:
     if not (_AUDACITY_LINE.match(lines[0][1]) if lines else path.suffix.lower() == ".txt"):
         return None
     rows = (
-        Row(path, number, dict(zip(("onset", "offset", "label"), line.split("\t", 2), strict=False)))
+        Row(path, number, dict(zip(("onset", "offset", "label"), _cells(line), strict=False)))
         for number, line in lines
         if not line.startswith("\\")  # the frequency range of the label above
     )
     return {name: [checked_event(row, row.number("onset"), row.number("offset"), row["label"]) for row in rows]}
+
+
+def _cells(line: str) -> list[str]:
+    """Without the quotes that a spreadsheet may have added."""
+    return [
+        re.sub(r'^\s*"(.*)"\s*$', lambda quoted: quoted[1].replace('""', '"'), cell) for cell in line.split("\t", 2)
+    ]
 
 
 def read_label_folder(folder: Path) -> Timelines:

@@ -14,6 +14,7 @@ RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tSpecies\n"
     ("name", "content"),
     [
         ("night.txt", "0.500000\t1.250000\tbarn owl\n"),
+        ("night.txt", '"5E-01"\t"1.25"\t"barn owl"\n'),
         ("night.TXT", "\ufeff0,5\t1,25\tbarn owl \r\n\\\t100\t4000\r\n\r\n"),
         (
             "night.Table.1.selections.txt",
