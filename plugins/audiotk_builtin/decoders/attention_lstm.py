@@ -68,7 +68,7 @@ class AttentionLstm(Decoder):
         return self._predict(state[2], state[4]), state
 
     def force(self, tokens: Tensor, state: State, memory: State, own: Sequence[bool]) -> Tensor:
-        """The two vocabulary-sized layers run once for all steps, which halves a training step."""
+        """The two vocabulary-sized layers run once for all steps, and not once for each."""
         hiddens, contexts = [], []
         for embedded, use_own in zip(self.embedding(tokens).unbind(1), own, strict=True):
             if use_own:
