@@ -6,7 +6,7 @@ the last convolution. Images are [mel, time].
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -18,56 +18,24 @@ from torch.nn import functional
 from audiotk import AudiotkError, SpectrogramEncoder
 from audiotk.models.layers import use_channels_last
 from audiotk.models.logmel import MelSpectrogram, kaldi_mel_filters, limiting_gains, within_band
-from audiotk.models.padding import (
-    frame_mask,
-    masked_batch_norm,
-    may_be_padded,
-    zero_outside,
-    zero_padding,
-)
+from audiotk.models.padding import frame_mask, zero_padding
 from audiotk_builtin.encoders import mobilenet_weights
+from audiotk_builtin.encoders.mobilenet_layers import (
+    Block,
+    Convolution,
+    Padding,
+    Stride,
+    make_modules,
+    strided_lengths,
+)
 from audiotk_builtin.encoders.mobilenet_weights import Checkpoint
 
 LAST_MODULE = 16
 Depth = Annotated[int, Field(ge=1, le=LAST_MODULE)]
-Stride = tuple[int, int]
-"""Along mel, and along time."""
-Activation = Callable[[Tensor], Tensor]
 
 _BANDS = 128
 _PRE_EMPHASIS = 0.97
 _USUAL_POWER = 3.0  # of a frame; near that of the sound which the networks were trained on
-_FIRST_CHANNELS = 16
-_LAST_EXPANSION = 6
-_LAST_BLOCK_WITH_RELU = 6
-
-
-class _BlockPlan(NamedTuple):
-    """Channel counts are those of width 1."""
-
-    kernel: int
-    expanded: int
-    outputs: int
-    excites: bool
-
-
-_BLOCKS = (
-    _BlockPlan(3, 16, 16, excites=False),
-    _BlockPlan(3, 64, 24, excites=False),
-    _BlockPlan(3, 72, 24, excites=False),
-    _BlockPlan(5, 72, 40, excites=True),
-    _BlockPlan(5, 120, 40, excites=True),
-    _BlockPlan(5, 120, 40, excites=True),
-    _BlockPlan(3, 240, 80, excites=False),
-    _BlockPlan(3, 200, 80, excites=False),
-    _BlockPlan(3, 184, 80, excites=False),
-    _BlockPlan(3, 184, 80, excites=False),
-    _BlockPlan(3, 480, 112, excites=True),
-    _BlockPlan(3, 672, 112, excites=True),
-    _BlockPlan(5, 672, 160, excites=True),
-    _BlockPlan(5, 960, 160, excites=True),
-    _BlockPlan(5, 960, 160, excites=True),
-)
 
 
 class MapShape(NamedTuple):
@@ -86,132 +54,6 @@ class FeatureMap(NamedTuple):
 
     values: Tensor
     lengths: Tensor
-
-
-def _round_channels(channels: float) -> int:
-    """The nearest multiple of 8, or the next if that would lose over a tenth."""
-    rounded = max(int(channels + 4) // 8 * 8, 8)
-    if rounded < 0.9 * channels:
-        rounded += 8
-    return rounded
-
-
-def _strided_lengths(lengths: Tensor, stride: int) -> Tensor:
-    # `//` would export as eight operators, in case of negative numbers.
-    return torch.div(lengths + (stride - 1), stride, rounding_mode="trunc")
-
-
-class _Padding:
-    """Where the clips end in images of one frame rate. Sharing it speeds up the export."""
-
-    def __init__(self, lengths: Tensor, frames: int) -> None:
-        self.lengths = lengths
-        self.real_share = (lengths / frames).view(-1, 1, 1, 1)
-        self.mask = None
-        if may_be_padded(lengths, frames):
-            self.mask = frame_mask(lengths, frames)[:, None, None]
-
-    def zeroed(self, x: Tensor) -> Tensor:
-        return x if self.mask is None else zero_outside(x, self.mask)
-
-
-class _Convolution(nn.Module):
-    """A convolution, batch norm and perhaps an activation."""
-
-    def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        activation: Activation | None,
-        *,
-        kernel: int = 1,
-        stride: Stride = (1, 1),
-        groups: int = 1,
-    ) -> None:
-        super().__init__()
-        self.outputs = outputs
-        self.stride = stride
-        self.activation = activation
-        self.conv = nn.Conv2d(
-            inputs, outputs, kernel, stride, padding=kernel // 2, groups=groups, bias=False
-        )
-        self.norm = nn.BatchNorm2d(outputs, eps=1e-3)
-        nn.init.kaiming_normal_(
-            self.conv.weight, nonlinearity="linear" if activation is None else "relu"
-        )
-
-    def forward(self, x: Tensor, padding: _Padding) -> tuple[Tensor, _Padding]:
-        if self.conv.kernel_size != (1, 1):
-            x = padding.zeroed(x)
-        x = self.conv(x)
-        _, time_stride = self.stride
-        if time_stride > 1:
-            padding = _Padding(_strided_lengths(padding.lengths, time_stride), x.shape[-1])
-        x = masked_batch_norm(self.norm, x, padding.lengths)
-        if self.activation is not None:
-            x = self.activation(x)
-        return x, padding
-
-
-class _Excitation(nn.Module):
-    """Scales each channel by a gate, which it works out from the means over the whole clip."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        squeezed = _round_channels(channels // 4)
-        self.fc1 = nn.Conv2d(channels, squeezed, 1)
-        self.fc2 = nn.Conv2d(squeezed, channels, 1)
-
-    def forward(self, x: Tensor, padding: _Padding) -> tuple[Tensor, _Padding]:
-        mean = functional.adaptive_avg_pool2d(padding.zeroed(x), 1) / padding.real_share
-        gate = self.fc2(self.fc1(mean).relu()).sigmoid()
-        return x * gate, padding
-
-
-class _Block(nn.Module):
-    """An inverted residual block: expand, filter each channel, excite and project."""
-
-    def __init__(
-        self, inputs: int, plan: _BlockPlan, scale: float, stride: Stride, activation: Activation
-    ) -> None:
-        super().__init__()
-        expanded = _round_channels(plan.expanded * scale)
-        self.outputs = _round_channels(plan.outputs * scale)
-        self.stride = stride
-        self.adds_input = stride == (1, 1) and inputs == self.outputs
-        self.block = nn.ModuleList()
-        if expanded != inputs:
-            self.block.append(_Convolution(inputs, expanded, activation))
-        self.block.append(
-            _Convolution(
-                expanded, expanded, activation, kernel=plan.kernel, stride=stride, groups=expanded
-            )
-        )
-        if plan.excites:
-            self.block.append(_Excitation(expanded))
-        self.block.append(_Convolution(expanded, self.outputs, activation=None))
-
-    def forward(self, x: Tensor, padding: _Padding) -> tuple[Tensor, _Padding]:
-        y = x
-        for layer in self.block:
-            y, padding = layer(y, padding)
-        if self.adds_input:
-            y = y + x
-        return y, padding
-
-
-def _modules(scale: float, strides: dict[int, Stride]) -> list[_Convolution | _Block]:
-    """Modules 0 to 16, with every channel count times `scale`."""
-    channels = _round_channels(_FIRST_CHANNELS * scale)
-    first = _Convolution(1, channels, functional.hardswish, kernel=3, stride=(2, 2))
-    modules: list[_Convolution | _Block] = [first]
-    for number, plan in enumerate(_BLOCKS, start=1):
-        activation = functional.relu if number <= _LAST_BLOCK_WITH_RELU else functional.hardswish
-        block = _Block(channels, plan, scale, strides.get(number, (1, 1)), activation)
-        modules.append(block)
-        channels = block.outputs
-    modules.append(_Convolution(channels, _LAST_EXPANSION * channels, functional.hardswish))
-    return modules
 
 
 def _average_frames(x: Tensor, lengths: Tensor, group: int, frames: int) -> Tensor:
@@ -291,7 +133,7 @@ class MobileNet(SpectrogramEncoder):
         self.depths = tuple(depths)
         self.mel = self._mel_spectrogram(band)
 
-        modules = _modules(self.scale, self.strides)[: max(depths) + 1]
+        modules = make_modules(self.scale, self.strides)[: max(depths) + 1]
         self.features = nn.ModuleList(modules)
         use_channels_last(self.features)
 
@@ -325,7 +167,7 @@ class MobileNet(SpectrogramEncoder):
         centred = functional.pad(window, (margin, margin))
         return MelSpectrogram(centred, self.spectrum_hop, filters, power=2)
 
-    def _module_shapes(self, modules: Sequence[_Convolution | _Block]) -> list[MapShape]:
+    def _module_shapes(self, modules: Sequence[Convolution | Block]) -> list[MapShape]:
         shapes = []
         bands = _BANDS
         hop = self.spectrum_hop
@@ -364,7 +206,7 @@ class MobileNet(SpectrogramEncoder):
             lengths: Each clip's frames in it [B].
         """
         x = x.transpose(1, 2)[:, None]
-        padding = _Padding(lengths, x.shape[-1])
+        padding = Padding(lengths, x.shape[-1])
         maps = {}
         for depth, module in enumerate(self.features):
             x, padding = module(x, padding)
@@ -460,5 +302,5 @@ class FrameMn10(MobileNet):
             stride = self.map_shapes[depth].hop // self.spectrum_hop
             kept = torch.arange((frames + stride - 1) // stride, device=x.device)
             values = filled.values.index_select(-1, kept)
-            maps[depth] = FeatureMap(values, _strided_lengths(lengths, stride))
+            maps[depth] = FeatureMap(values, strided_lengths(lengths, stride))
         return maps
