@@ -23,6 +23,8 @@ class Detector(Component, ABC):
 
     threshold: float = 0.5
     """Every class's threshold until the detector is fitted."""
+    standard_errors: float = 1
+    """By how many of them another threshold must beat that one, for `fit` to move it."""
 
     labels: list[str]
     frame_step: float
@@ -51,7 +53,8 @@ class Detector(Component, ABC):
         """Choose `thresholds` and `state` on held-out clips. This one maximises each class's F1."""
         counts = tally(clips, self.labels, len(THRESHOLDS), self.sweep_usual).counts
         distance = np.abs(THRESHOLDS[:, None] - self.thresholds)
-        self.thresholds = THRESHOLDS[best_settings(counts, distance, clips, self.labels)]
+        best = best_settings(counts, distance, clips, self.labels, self.standard_errors)
+        self.thresholds = THRESHOLDS[best]
 
     def sweep(self, clip: FramePiece, thresholds: np.ndarray) -> Spans:
         """What each of `thresholds` finds in a whole clip. Override it only to be faster.

@@ -28,6 +28,8 @@ class Rules(NamedTuple):
     """The longest pause within an event, in seconds."""
     shortest: np.ndarray
     """Seconds."""
+    tail: np.ndarray
+    """The seconds that are added to an event's end."""
 
     def take(self, index: np.ndarray) -> "Rules":
         return Rules(*(values[index] for values in self))
@@ -61,10 +63,13 @@ class Parts(NamedTuple):
         score = np.maximum.reduceat(self.score, firsts)
         return self.take(firsts)._replace(offset=offset, score=score)
 
+    def is_last(self) -> np.ndarray:
+        """Whether each is the latest of its column."""
+        return np.diff(self.column, append=-1) != 0
+
     def with_tails(self, tail: np.ndarray, end: float) -> "Parts":
         """Each `tail` [columns] seconds longer, but not past the next of its column, nor `end`."""
-        is_last = np.diff(self.column, append=-1) != 0
-        limit = np.where(is_last, end, np.roll(self.onset, -1))
+        limit = np.where(self.is_last(), end, np.roll(self.onset, -1))
         return self._replace(offset=np.minimum((self.offset + tail[self.column]).round(6), limit))
 
     def kept(self, rules: Rules) -> "Parts":

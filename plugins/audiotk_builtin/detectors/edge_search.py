@@ -104,7 +104,7 @@ def _kept_counts(events: Parts, usual: np.ndarray) -> np.ndarray:
 
 def _smoothed(f1: np.ndarray) -> np.ndarray:
     """A setting is judged along with its neighbours, so that a lucky one does not win."""
-    for axis in range(len(Rules._fields) - 1):
+    for axis in range(len(_USUAL) + 1):  # the threshold has the last
         f1 = convolve1d(f1, _NEIGHBOURS, axis, mode="nearest")
     return f1
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from audiotk import AudiotkError, Detector, Event, FramePiece, LabelledFrames, Spans
-from audiotk.detection.calibration import THRESHOLDS, best_settings, tally
 from audiotk.errors import unknown
 from audiotk_builtin.detectors.edge_rules import (
     NO_PARTS,
@@ -41,6 +40,8 @@ class Edges(Detector):
         merge_gap: Pauses of up to so many seconds are bridged, whatever fitting finds.
         class_thresholds: By label, thresholds that fitting leaves as they are.
     """
+
+    standard_errors = 2  # a few clips say little of the false alarms to come
 
     def __init__(
         self,
@@ -98,6 +99,7 @@ class Edges(Detector):
             onset=np.array(self.state["onset"], np.float32)[label],
             gap=np.array(self.state["gap"])[label],
             shortest=np.array(self.state["shortest"])[label],
+            tail=np.array(self.state["tail"])[label],
         )
 
     def _own_rules(self) -> Rules:
@@ -106,19 +108,18 @@ class Edges(Detector):
     def events(self, pieces: Iterable[FramePiece]) -> Iterator[Event]:
         rules = self._own_rules()
         decibels = self.state["decibels"]
-        tail = np.array(self.state["tail"])
-        patience = np.maximum(rules.gap, tail) + ROUNDING
+        patience = np.maximum(rules.gap, rules.tail) + ROUNDING
         under_way = NO_PARTS  # at most one for each class
         now = 0.0
         for piece, frames in _in_context(pieces, context_frames(self.frame_step, decibels)):
             now = piece.times[frames.stop]
             parts = parts_in(piece, rules, self.frame_step, decibels, frames)
             parts = under_way.then(parts).joined(rules.gap)
-            is_last = np.diff(parts.column, append=-1) != 0
-            may_go_on = is_last & (now - parts.offset <= patience[parts.column])
+            may_go_on = parts.is_last() & (now - parts.offset <= patience[parts.column])
             under_way = parts.take(may_go_on)
-            yield from self._events_of(parts.with_tails(tail, now).take(~may_go_on).kept(rules))
-        yield from self._events_of(under_way.with_tails(tail, now).kept(rules))
+            ended = parts.with_tails(rules.tail, now).take(~may_go_on)
+            yield from self._events_of(ended.kept(rules))
+        yield from self._events_of(under_way.with_tails(rules.tail, now).kept(rules))
 
     def _events_of(self, parts: Parts) -> Iterator[Event]:
         for column, onset, offset, score, _ in zip(*(x.tolist() for x in parts), strict=True):
@@ -131,8 +132,7 @@ class Edges(Detector):
         rules = self._rules(label_of, thresholds[step_of])
         frames = slice(0, len(clip.scores))
         parts = parts_in(clip, rules, self.frame_step, self.state["decibels"], frames)
-        tail = np.array(self.state["tail"])[label_of]
-        events = parts.joined(rules.gap).with_tails(tail, clip.times[-1]).kept(rules)
+        events = parts.joined(rules.gap).with_tails(rules.tail, clip.times[-1]).kept(rules)
         group = (step_of * len(self.labels) + label_of)[events.column]
         return Spans(group, events.onset, events.offset)
 
@@ -143,7 +143,7 @@ class Edges(Detector):
             self._fit_to_times(timed)
         else:
             self._fit_to_lengths(clips)
-            self._fit_thresholds(clips)
+            super().fit(clips)
         self._apply_options()
 
     def _fit_to_times(self, clips: Sequence[LabelledFrames]) -> None:
@@ -154,13 +154,6 @@ class Edges(Detector):
         fitted = ["edge", "onset"] if self.smoothing else ["edge", "onset", "gap", "shortest"]
         self.state |= {name: getattr(rules, name).tolist() for name in fitted}
         self.state["decibels"] = None
-
-    def _fit_thresholds(self, clips: Sequence[LabelledFrames]) -> None:
-        """A few clips say little of false alarms to come, so only a clear gain counts."""
-        counts = tally(clips, self.labels, len(THRESHOLDS), self.sweep_usual).counts
-        distance = np.abs(THRESHOLDS[:, None] - self.thresholds)
-        best = best_settings(counts, distance, clips, self.labels, standard_errors=2)
-        self.thresholds = THRESHOLDS[best]
 
     def _fit_to_lengths(self, clips: Sequence[LabelledFrames]) -> None:
         """Short sounds are counted one by one. Long ones fade and pause, and still go on.
