@@ -142,7 +142,7 @@ def main(work, model):
     show("audiotk score events, DESED", command("score", "events", *files))
     show("audiotk.score_events", lambda: audiotk.score_events(*files))
     sources = {
-        "events": manifest.path,
+        "events": SHARED / "data/esc50/clips.csv",
         "backgrounds": SHARED / "data/backgrounds",
         "classes": ["dog", "rain", "siren"],
     }

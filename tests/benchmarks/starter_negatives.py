@@ -3,7 +3,7 @@
     python tests/benchmarks/starter_negatives.py OUT
     audiotk run starter data.negatives=OUT
 
-All of them allow any use; `recipes/starter.yaml` gives the credits. It needs Debian's `espeak-ng`,
+All of them allow any use; `docs/scanning.md` gives the credits. It needs Debian's `espeak-ng`,
 `fluid-soundfont-gm` and `sonic-pi-samples`, and `tinysoundfont` from PyPI.
 """
 
@@ -24,6 +24,7 @@ import audiotk
 DATA = SHARED / "data"
 SOUNDFONT = "/usr/share/sounds/sf2/FluidR3_GM.sf2"
 SAMPLES = Path("/usr/share/sonic-pi/samples")
+UNUSED_SAMPLES = ("bd_", "tabla", "sn_", "vinyl_hiss")  # all alike, or like a class
 RATE = 16_000
 SECONDS = 5
 PLACES = [
@@ -80,9 +81,7 @@ def write_distorted(out, random):
 def write_samples(out, random):
     """Each is repeated, with pauses, at speeds near its own."""
     for path in sorted(SAMPLES.glob("*.flac")):
-        if path.stem.startswith(
-            ("bd_", "tabla", "sn_", "vinyl_hiss")
-        ):  # all alike, or like a class
+        if path.stem.startswith(UNUSED_SAMPLES):
             continue
         parts = []
         while sum(map(len, parts)) < SECONDS * RATE:
