@@ -127,13 +127,22 @@ def checked_options(component: type, options: Mapping[str, Any], where: str) -> 
     checked = validate(schema, given, where)
     for key, value in checked:
         written = options.get(key)
-        folder = written.folder if isinstance(written, TextFromFile) else Path()
         if schema.model_fields[key].annotation == str | Path:
-            value = _path_or_name(value, folder)
+            value = _path_or_name(value, _folder_of(written))
             setattr(checked, key, value)
         if isinstance(value, Path):
-            setattr(checked, key, _absolute(value, folder))
+            setattr(checked, key, _absolute(value, _folder_of(written)))
+        elif isinstance(written, list) and _are_paths(value):
+            setattr(checked, key, list(map(_absolute, value, map(_folder_of, written))))
     return checked
+
+
+def _folder_of(written: Any) -> Path:
+    return written.folder if isinstance(written, TextFromFile) else Path()
+
+
+def _are_paths(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, Path) for item in value)
 
 
 def _path_or_name(value: str | Path, folder: Path) -> str | Path:

@@ -10,6 +10,8 @@ from audiotk.data.clips import event_density
 from audiotk.data.labels.reading import read_annotations
 from audiotk.data.soundscapes.signals import shift_pitch
 from audiotk.data.tables import read_table
+from audiotk.recipes.reading import read_recipe
+from audiotk.recipes.sweeps import expand
 from audiotk_builtin.datasets import desed
 from support import SHARED, cli, needs_shared, serving, tone, write_audio
 
@@ -121,6 +123,18 @@ def test_impossible_requests_name_their_cause(tmp_path):
     ]:
         with pytest.raises(audiotk.AudiotkError, match=message):
             scenes(**options)[0].audio.load(RATE)
+
+
+def test_backgrounds_come_from_several_folders_that_a_recipe_names(tmp_path):
+    for folder in ("a", "b"):
+        write_audio(tmp_path / folder / "noise.wav")
+    recipe = tmp_path / "recipe.yaml"
+    recipe.write_text("data: {name: soundscapes, train: 20, pitch: 0, backgrounds: [a, b, a]}")
+    ((point,),) = [sweep.points for sweep in expand("recipe", read_recipe(recipe), {})]
+    clips = audiotk.create("dataset", **point.recipe.data).clips()
+    assert {clip.audio.background.name for clip in clips} == {
+        str(tmp_path / folder / "noise.wav") for folder in "ab"
+    }
 
 
 def test_synth_writes_what_the_dataset_renders(tmp_path):

@@ -130,12 +130,15 @@ def read_events(path: Path) -> list[Clip]:
     return clips
 
 
-def read_backgrounds(path: Path) -> list[Clip]:
-    """Every recording under a folder."""
-    files = find_audio([path]) if path.exists() else []
-    if not files:
-        raise AudiotkError(f"There is no background audio in {path}.")
-    return [Clip(file, AudioFile(Path(file))) for file in files]
+def read_backgrounds(folders: Sequence[Path]) -> list[Clip]:
+    """Every recording under these folders, once."""
+    files = []
+    for folder in folders:
+        found = find_audio([folder]) if folder.exists() else []
+        if not found:
+            raise AudiotkError(f"There is no background audio in {folder}.")
+        files += found
+    return [Clip(file, AudioFile(Path(file))) for file in dict.fromkeys(files)]
 
 
 def split_soundbank(

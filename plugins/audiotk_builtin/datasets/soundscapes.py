@@ -28,7 +28,7 @@ class Soundscapes(Dataset):
         desed_path: A copy of the DESED soundbank, to use in place of `soundbank`.
         events: Class folders or a manifest, with one label for each recording. As in DESED, a label
             that ends in `_nOn` or `_nOff` marks a recording that lacks its sound's start or end.
-        backgrounds: A folder of recordings.
+        backgrounds: A folder of recordings, or a list of folders.
         classes: The classes of events to use; by default, all.
         trim: Drop the silence around each event.
         train: How many training clips to make.
@@ -58,7 +58,7 @@ class Soundscapes(Dataset):
         soundbank: Literal["built-in", "desed"] = "built-in",
         desed_path: Path | None = None,
         events: Path | None = None,
-        backgrounds: Path | None = None,
+        backgrounds: Path | list[Path] | None = None,
         classes: list[str] | None = None,
         trim: bool = True,
         train: ClipCount = 500,
@@ -79,11 +79,11 @@ class Soundscapes(Dataset):
         seed: NonNegativeInt = 0,
     ) -> None:
         wants_desed = soundbank == "desed" or desed_path is not None
-        needs_soundbank = events is None or backgrounds is None
+        needs_soundbank = events is None or not backgrounds
         self.from_desed = wants_desed and needs_soundbank
         self.desed_path = desed_path
         self.events = events
-        self.backgrounds = backgrounds
+        self.backgrounds = [backgrounds] if isinstance(backgrounds, Path) else backgrounds or []
         self.classes = classes
         self.trim = trim
         self.sample_rate = sample_rate
@@ -104,7 +104,7 @@ class Soundscapes(Dataset):
         )
 
     def is_local(self) -> bool:
-        needed = [self.events, self.backgrounds]
+        needed = [self.events, *self.backgrounds]
         if self.from_desed:
             last_download = desed.soundbank_root() / "soundbank_validation.tsv"
             needed.append(self.desed_path or last_download)
