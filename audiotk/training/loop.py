@@ -31,7 +31,7 @@ from audiotk.training.objective import Objective
 from audiotk.training.progress import EpochDisplay
 from audiotk.training.review import clip_scores
 from audiotk.training.sampling import epoch_batches
-from audiotk.training.schedules import epoch_count, learning_rate
+from audiotk.training.schedules import epoch_count, learning_rate, parameter_groups
 from audiotk.training.selection import Figures, Validation
 
 log = logging.getLogger("audiotk")
@@ -80,7 +80,10 @@ class Trainer:
         self.parameters = [weights for weights in objective.parameters() if weights.requires_grad]
         optimizer = torch.optim.AdamW if self.settings.optimizer == "adamw" else torch.optim.Adam
         self.optimizer = optimizer(
-            self.parameters, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True
+            parameter_groups(objective),
+            self.settings.lr,
+            weight_decay=self.settings.weight_decay,
+            fused=True,
         )
         if training.device.type == "cpu":
             keep_off_the_gpu(self.optimizer)
@@ -190,8 +193,9 @@ class Trainer:
         self, groups: Sequence[Sequence[int]], batches: Iterable[Batch], epochs_done: float
     ) -> float:
         """One step of the optimiser, on the mean gradient of these groups of clips."""
+        rate = learning_rate(self.settings, epochs_done, self.epochs)
         for parameters in self.optimizer.param_groups:
-            parameters["lr"] = learning_rate(self.settings, epochs_done, self.epochs)
+            parameters["lr"] = rate * parameters["lr_factor"]
         total = 0.0
         for group, batch in zip(groups, batches, strict=True):
             share = len(_own_part(group)) / len(group)

@@ -1,8 +1,11 @@
 """Learning rates as functions of progress, so that a resumed training needs no scheduler."""
 
 import math
+from collections import defaultdict
+from typing import Any
 
 import numpy as np
+from torch import nn
 
 from audiotk.recipes.training import TrainSettings
 
@@ -40,3 +43,16 @@ def learning_rate(settings: TrainSettings, epochs_done: float, epochs: int) -> f
     if settings.schedule == "one_cycle":
         return settings.lr * (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2
     return settings.lr
+
+
+def parameter_groups(network: nn.Module) -> list[dict[str, Any]]:
+    """For an optimiser. A module with an `lr_factor` learns at that multiple of the rate."""
+    factors = {}
+    for module in network.modules():  # outer ones first, so that an inner factor prevails
+        if hasattr(module, "lr_factor"):
+            factors |= dict.fromkeys(module.parameters(), module.lr_factor)
+    by_factor = defaultdict(list)
+    for weights in network.parameters():
+        if weights.requires_grad:
+            by_factor[factors.get(weights, 1.0)].append(weights)
+    return [{"params": group, "lr_factor": factor} for factor, group in by_factor.items()]

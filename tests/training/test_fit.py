@@ -149,3 +149,16 @@ def test_balancing_goes_with_the_square_root_of_a_class_size():
     assert targets[_balanced(targets, np.random.default_rng(0))].sum(0) == pytest.approx(
         [750, 250], abs=1
     )
+
+
+def test_a_module_with_an_lr_factor_takes_smaller_steps():
+    model = tiny_tagger()
+    model.encoder.lr_factor = 0.25
+    before = [weights.detach().clone() for weights in model.parameters()]
+    settings = {"lr": 0.01, "schedule": "constant", "weight_decay": 0, "validation": 0}
+    audiotk.fit(model, clips(8), epochs=1, batch_size=8, **settings)
+    steps = {True: [], False: []}
+    for (name, weights), old in zip(model.named_parameters(), before, strict=True):
+        steps[name.startswith("encoder.")].append((weights - old).abs().max().item())
+    # Adam's first step is as long as the rate.
+    assert (max(steps[True]), max(steps[False])) == pytest.approx((0.0025, 0.01), rel=0.01)

@@ -19,6 +19,15 @@ Probability = Annotated[float, Field(ge=0, lt=1)]
 _CLIP_SHARE = 0.75  # of the tags' logits
 _LEAST_SCORE = 1e-4  # nearer to 0 or 1, a logit shows the rounding of ONNX Runtime's sigmoid
 _ONSET_BIAS = -5  # so an output that never learns marks no onset
+_FULL_RATE_INPUTS = 640
+
+
+class _ClipClassifier(nn.Linear):
+    """Adam moves every weight about equally far, so a logit with many inputs takes large steps."""
+
+    @property
+    def lr_factor(self) -> float:
+        return min(_FULL_RATE_INPUTS / self.in_features, 1.0)
 
 
 class Twin(Head):
@@ -66,7 +75,7 @@ class Twin(Head):
         self.width = width
         self.classifier = nn.Linear(width, classes)
         self.scaler = RunningStandardiser(2 * width)
-        self.clip_classifier = nn.Linear(2 * width, classes)
+        self.clip_classifier = _ClipClassifier(2 * width, classes)
         nn.init.normal_(self.classifier.weight, std=0.01)
         nn.init.zeros_(self.clip_classifier.weight)
         for layer in (self.classifier, self.clip_classifier):
