@@ -2,8 +2,11 @@
 
 The plain network starts from standardised spectrograms. Ours is the trainer's whole step: batching and
 standardising too. Each runs in its own process, so that our allocator settings do not help or hinder the other.
+
+    python tests/benchmarks/crnn_step.py [--device cuda]
 """
 
+import argparse
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
@@ -53,42 +56,49 @@ class PlainCrnn(nn.Module):
         return (self.dense(x).sigmoid() * weights).sum(1) / weights.sum(1)
 
 
-def plain():
+def plain(device):
     model, x, y = PlainCrnn(), torch.randn(BATCH, 1, 628, 128), torch.rand(BATCH, 10).round()
+    model.to(device)
     optimizer = torch.optim.Adam(model.parameters())
 
     def step():
         optimizer.zero_grad()
-        nn.functional.binary_cross_entropy(model(x), y).backward()
+        loss = nn.functional.binary_cross_entropy(model(x.to(device)), y.to(device))
+        loss.backward()
         optimizer.step()
+        loss.item()
 
     return step
 
 
-def ours(precision):
+def ours(precision, device):
     clips = audiotk.create("dataset", "synthetic", clips=BATCH, seconds=10).clips()
     labels = ["beep", "chirp", "hiss", "hum", "siren", *"abcde"]
     model = audiotk.Tagger(
         audiotk.create("encoder", "crnn"), audiotk.create("aggregator", "class_attention"), labels
     )
     settings = TrainSettings(optimizer="adam", precision=precision)
-    trainer = trainer_for(model, Splits(clips, [], []), settings, [])
+    trainer = trainer_for(model.to(device), Splits(clips, [], []), settings, [])
     return lambda: step_once(trainer, [list(range(BATCH))], 0)
 
 
-def take_step(name):
+def take_step(name, device):
     if name not in steps:
-        steps[name] = plain() if name == "plain fp32" else ours(name.split()[-1])
+        steps[name] = plain(device) if name == "plain fp32" else ours(name.split()[-1], device)
     steps[name]()
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    device = parser.parse_args().device
     spawn = multiprocessing.get_context("spawn")
     pools = {
         name: ProcessPoolExecutor(1, spawn)
         for name in ("plain fp32", "audiotk fp32", "audiotk auto")
     }
     contenders = {
-        name: lambda name=name: pools[name].submit(take_step, name).result() for name in pools
+        name: lambda name=name: pools[name].submit(take_step, name, device).result()
+        for name in pools
     }
     report(f"One training step on {BATCH} clips of 10 s", side_by_side(contenders), BATCH, "a clip")
