@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,7 +25,7 @@ from audiotk.reports.training import learning_curves
 from audiotk.runs.cells import Cell
 from audiotk.runs.claiming import claimed
 from audiotk.runs.folder import RunFolder
-from audiotk.runs.planning import PlannedSweep, Planner
+from audiotk.runs.planning import PlannedSweep, Planner, by_training
 from audiotk.runs.publishing import finished_folder, publish_model
 from audiotk.runs.scheduling import assist, complete
 from audiotk.tasks import TASKS
@@ -210,17 +209,8 @@ def _write_results(page: Page, outcome: Outcome, path: Path) -> None:
 def _statuses(
     plan: Sequence[PlannedSweep], folder: RunFolder, failures: Mapping[str, str]
 ) -> list[CellStatus]:
-    # For each training, its cells in each sweep that uses it.
-    users: dict[str, list[PlannedSweep]] = defaultdict(list)
-
-    for sweep, cells in plan:
-        by_key = defaultdict(list)
-        for cell in cells:
-            by_key[cell.key].append(cell)
-        for key, shared in by_key.items():
-            users[key].append(PlannedSweep(sweep, shared))
     statuses = []
-    for key, uses in users.items():
+    for key, uses in by_training(plan).items():
         state: State = "failed" if key in failures else _state(uses[0].cells[0], folder)
         statuses.append(CellStatus(key, state, _title(uses)))
     return statuses
@@ -238,10 +228,6 @@ def _title(uses: list[PlannedSweep]) -> str:
     title = cells[0].title
     if not sweep.is_study:
         return title
-    common = []
-    for axis, label in cells[0].position.items():
-        if all(cell.position[axis] == label for cell in cells):
-            common.append(f"{axis}={label}")
-    if common:
+    if common := uses[0].common_labels():
         title += f" [{'; '.join(common)}]"
     return f"{title} for {', '.join(use.sweep.name for use in uses)}"

@@ -32,6 +32,8 @@ class View(_Labelled):
     paper: dict[str, Any] = Field(default_factory=dict)
     """Published scores, nested by label."""
     ranked: bool = False
+    optional: bool = False
+    """Left out, and not refused, if the held-out clips lack what its metric needs."""
     figure: bool = False
     dashed: Literal["train", "test"] | None = None
     """Dash the lines where all of these clips have an event density below 1."""
@@ -65,9 +67,10 @@ class Study(_Labelled):
     bins: list[float] = Field(default=[0, 0.5, 1, 3, 5, 10], min_length=2)
     """The edges, in seconds, of the `event duration` and `clip duration` axes."""
 
-    def metric_names(self) -> list[str]:
-        """Those that its views and claims name."""
-        users: list[View | Claim] = [*self.views, *self.claims]
+    def metric_names(self, *, optional: bool = True) -> list[str]:
+        """Those that its claims and views name, with or without the `optional` views."""
+        views = [view for view in self.views if optional or not view.optional]
+        users: list[View | Claim] = [*views, *self.claims]
         return [user.metric for user in users if user.metric is not None]
 
     def check_axes(self, axes: dict[str, list[str]]) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from audiotk import registry
 from audiotk.errors import AudiotkError, unknown
 from audiotk.options import validate
-from audiotk.recipes.overrides import overridden
+from audiotk.recipes.overrides import merged, overridden
 from audiotk.recipes.reading import find_recipe, read_recipe
 from audiotk.recipes.resolving import resolve_recipe
 from audiotk.recipes.schema import Recipe
@@ -51,7 +51,7 @@ def expand(
 
     Args:
         name: The recipe's.
-        settings: What its file holds.
+        settings: What its file holds. Beside `include`, they are laid over each included recipe.
         overrides: For it, or for each recipe that it includes.
         chain: The files that include it.
     """
@@ -60,16 +60,15 @@ def expand(
         if not chain:  # an included recipe shares its overrides with others, which may train
             set_aside_training([point.recipe for point in sweep.points], settings, overrides)
         return [sweep]
-    if set(settings) - {"include", "title"} or not isinstance(settings["include"], list):
-        raise AudiotkError(
-            f"A recipe with `include` holds that list and a `title`, and nothing else: {name}."
-        )
+    if not isinstance(settings["include"], list):
+        raise AudiotkError(f"In the recipe {name}, `include` should be a list of recipes.")
+    shared = {key: value for key, value in settings.items() if key not in ("include", "title")}
     sweeps: list[Sweep] = []
     for source in settings["include"]:
         path = find_recipe(str(source), getattr(source, "folder", Path()))
         if path in chain:
             raise AudiotkError(f"{path} includes itself.")
-        sweeps += expand(path.stem, read_recipe(path), overrides, (*chain, path))
+        sweeps += expand(path.stem, merged(read_recipe(path), shared), overrides, (*chain, path))
         if len({sweep.name for sweep in sweeps}) < len(sweeps):
             raise AudiotkError(f"{name} includes two recipes named {path.stem}.")
     return sweeps

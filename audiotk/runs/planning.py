@@ -1,7 +1,8 @@
 """Joining each point of a sweep to its data, and checking what can be checked before any work."""
 
 import logging
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from audiotk import registry
@@ -24,6 +25,26 @@ class PlannedSweep(NamedTuple):
     sweep: Sweep
     cells: list[Cell]
 
+    def common_labels(self) -> list[str]:
+        """`axis=label`, for each axis on which all the cells agree."""
+        labels = []
+        for axis, label in self.cells[0].position.items():
+            if all(cell.position[axis] == label for cell in self.cells):
+                labels.append(f"{axis}={label}")
+        return labels
+
+
+def by_training(plan: Sequence[PlannedSweep]) -> dict[str, list[PlannedSweep]]:
+    """For each training's key, its cells in each sweep that uses it."""
+    uses = defaultdict(list)
+    for sweep, cells in plan:
+        by_key = defaultdict(list)
+        for cell in cells:
+            by_key[cell.key].append(cell)
+        for key, shared in by_key.items():
+            uses[key].append(PlannedSweep(sweep, shared))
+    return uses
+
 
 class Planner:
     """Makes cells, reading each different dataset once. A dry run downloads nothing."""
@@ -38,7 +59,7 @@ class Planner:
         for point in sweep.points:
             self._require_known_metrics(point.recipe, sweep)
         cells = [cell for point in sweep.points for cell in self._cells(point)]
-        for name in sweep.study.metric_names() if cells else ():
+        for name in sweep.study.metric_names(optional=False) if cells else ():
             _require_references(name, cells)
         return PlannedSweep(sweep, cells)
 

@@ -8,6 +8,7 @@ let:
   bins: [0, 0.5, 1, 3, 5, 10]
   truncations: [0.2, 0.5, 1, 3, 5, null]
   sizes: [500, 1000, 2700, 5000]
+  seeds: [0]       # for Table IV
   baseline: null   # for Fig. 6-7: {name: dcase, weights: FILE}, or a run folder of the `desed` recipe
 task: tagging
 data: {name: soundscapes, soundbank: desed, trim: false, train: 5000, validation: 300, test: 750}

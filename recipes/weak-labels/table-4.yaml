@@ -6,6 +6,7 @@ sweep:
     10 s: {}
     ideal: {train.mask: both, evaluate.mask: both}
   Split: {key: evaluate.split, values: [validation, test]}
+  seed: $seeds
 views:
   - rows: [Clips, Training p]
     columns: Split

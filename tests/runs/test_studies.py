@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import audiotk
+from audiotk.recipes.reading import find_recipe, read_recipe
 from audiotk.recipes.sweeps import expand
+from audiotk.reports.levelling import Curve
 from audiotk.reports.page import Block
 from audiotk.runs import scheduling
 from audiotk.tasks import tagging
-from support import TINY_CNN, TINY_RECIPE, cli
+from support import TINY_CNN, TINY_RECIPE, cli, write_audio
 
 STUDY = {
     "data": {
@@ -72,6 +74,8 @@ def test_a_study_from_end_to_end(tmp_path, monkeypatch):
         "did not hold",
         "held",
     ]
+    page = (tmp_path / "results" / "README.md").read_text()
+    assert "![recipe-2](recipe-2.svg)" in page and "(paper 70.2)" in page and "mean wins" in page
     assert audiotk.run(STUDY, out=tmp_path, workers=1) == result and len(passes) == 2
 
 
@@ -135,12 +139,46 @@ def test_the_paper_has_23_trainings_and_the_study_scales_down_by_overrides(tmp_p
         }
     }
     result = audiotk.run("weak-labels", overrides | {"train.epochs": 1}, out=tmp_path, workers=1)
-    assert not result.failures and len(list(tmp_path.glob("results/*.svg"))) == 7
+    assert not result.failures and len(list(tmp_path.glob("results/*.svg"))) == 8
+    assert len(rows(tmp_path / "results" / "learning-curves.csv")) == len(result.cells)
     assert len(list(tmp_path.glob("results/table-*.tex"))) == 5
     half = rows(tmp_path / "results" / "fig-4.csv")[100]
     assert [float(half[key]) for key in ("density", "p = 2", "softmax")] == pytest.approx(
         [0.5, 0.5**0.5, math.e / (math.e + 1)], abs=1e-5
     )
+
+
+def test_settings_beside_include_reach_every_included_recipe():
+    sweeps = expand("scaled", read_recipe(find_recipe("weak-labels-scaled")), {"train.epochs": 3})
+    by_name = {sweep.name: sweep for sweep in sweeps}
+    recipes = [point.recipe for sweep in sweeps for point in sweep.points]
+    assert {
+        (r.model.encoder["name"], r.model.encoder["bands"], r.train.epochs) for r in recipes
+    } == {("crnn", 32, 3)}
+    assert by_name["table-4"].axes["seed"] == ["0", "1", "2"]
+    assert by_name["fig-6"].points[0].recipe.data["unlabelled"] == 0.5
+
+
+def test_a_late_gain_is_what_the_last_quarter_adds_to_the_best():
+    assert Curve("", "f1_macro", {1: 10, 2: 50, 3: 40, 4: 53}, kept=4).late_gain() == 3
+    assert Curve("", "f1_macro", {1: 10, 2: 50, 3: 40, 4: 45}, kept=2).late_gain() == 0
+    assert Curve("", "loss", {1: 4, 2: 2, 3: 3, 4: 1.5}, kept=4).late_gain() == 0.5
+
+
+def test_an_optional_view_is_left_out_where_the_labels_have_no_times(tmp_path):
+    clips = audiotk.create("dataset", "synthetic", clips=20, seconds=1).clips()
+    for clip in clips:
+        write_audio(tmp_path / clip.labels[0] / f"{clip.name}.wav", clip.audio.load(16000))
+    overrides = {
+        "data": {"name": "manifest", "path": str(tmp_path)},
+        "train.epochs": 1,
+        "sweep": {"Aggregator": {"key": "model.aggregator", "values": ["max"]}},
+    }
+    out = tmp_path.parent / "poolers"
+    tables = audiotk.run("compare-poolers", overrides, out=out, workers=1).tables
+    assert "average precision" in tables and "event F1" not in tables
+    with pytest.raises(audiotk.AudiotkError, match="no time-stamped labels"):
+        audiotk.run("compare-poolers", overrides | {"views.2.optional": False}, dry_run=True)
 
 
 def test_compare_poolers_ranks_a_third_partys_too(tmp_path, fresh_registry):
@@ -158,6 +196,10 @@ def test_compare_poolers_ranks_a_third_partys_too(tmp_path, fresh_registry):
     audiotk.run("compare-poolers", overrides, out=tmp_path)
     ranking = [row["Aggregator"] for row in rows(tmp_path / "results" / "compare-poolers-1.csv")]
     assert sorted(ranking) == audiotk.names("aggregator") and ranking[-1] == "nothing"
+    for number, metric in ((3, "event_f1_macro"), (4, "psds_1")):
+        table = rows(tmp_path / "results" / f"compare-poolers-{number}.csv")
+        scores = [float(row[metric]) for row in table]
+        assert len(scores) == len(ranking) and scores == sorted(scores, reverse=True)
 
 
 @given(

@@ -1,0 +1,31 @@
+# audiotk run weak-labels-scaled data.events=ESC50.csv "data.backgrounds=[FOLDER, FOLDER]"
+# The whole study with a smaller network and a shorter training, on ESC-50's sounds.
+# docs/weak-labels.md gives its results.
+extends: weak-labels
+title: The weak-label study, scaled down
+let:
+  seeds: [0, 1, 2]
+  # ESC-50's recordings last 5 s.
+  event_ranges: [[0, 0.5], [0.5, 1], [1, 2], [2, 3.5], [3.5, 5]]
+  bins: [0, 0.5, 1, 2, 3.5, 5]
+  truncations: [0.2, 0.5, 1, 2, 3.5, null]
+data:
+  events: esc50/clips.csv
+  backgrounds: backgrounds
+  trim: true
+  classes: [dog, rooster, crow, sneezing, glass_breaking, crying_baby, siren, vacuum_cleaner, pouring_water, door_wood_knock]
+model:
+  encoder:
+    n_fft: 1024
+    hop: 512
+    bands: 32
+    channels: [16, 32, 64]
+    pooling: [[2, 4], [2, 2], [1, 2]]
+    hidden: 48
+    layers: 1
+    dropout: 0.125
+train:
+  epochs: 20
+  schedule: one_cycle
+  lr: 5e-3
+  ramp_epochs: 10
