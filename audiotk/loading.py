@@ -78,7 +78,11 @@ def _locate(
 
 
 def load(
-    source: "StrPath | AudioModel", *, device: Device = "auto", weights: StrPath | None = None
+    source: "StrPath | AudioModel",
+    *,
+    device: Device = "auto",
+    weights: StrPath | None = None,
+    n_best: int | None = None,
 ) -> Model:
     """A model that tags, detects or captions.
 
@@ -88,7 +92,37 @@ def load(
         source: A run folder, a model file, a pretrained name or a PyTorch model.
         device: `auto`, `cpu` or `cuda`.
         weights: A local copy of a pretrained name's checkpoint.
+        n_best: How many captions a saved captioner is to offer. If its search keeps fewer, it is
+            converted once more, with a beam at least so wide.
     """
+    model = _opened(source, device, weights)
+    if n_best is None or n_best <= model.info.n_best or model.info.task != "captioning":
+        return model
+    if not isinstance(source, str | os.PathLike) or not has_safetensors(source, weights):
+        raise AudiotkError(
+            f"This model's search keeps {model.info.n_best} best, so it cannot give {n_best}. "
+            "Give its run folder or its model.safetensors, whose search can be changed."
+        )
+    return _opened(_keeping_n_best(model, source, weights, n_best), device, None)
+
+
+def _keeping_n_best(model: Model, source: StrPath, weights: StrPath | None, n_best: int) -> Path:
+    """An ONNX file in the cache: `model`, which `source` names, with another search."""
+
+    def convert(path: Path) -> None:
+        from audiotk.models.base import require
+        from audiotk.models.captioner import Captioner
+
+        captioner = require(load_torch(source, weights=weights), Captioner)
+        captioner.keep_n_best(n_best)
+        log.info("Converting the model to give its %d best captions, which is done once", n_best)
+        export_onnx(captioner, path)
+
+    key = digest([model.runtime.fingerprint(), n_best])
+    return cached_file(cache_folder("models", f"n-best-{key}.onnx"), convert)
+
+
+def _opened(source: "StrPath | AudioModel", device: Device, weights: StrPath | None) -> Model:
     check_device(device)
     if isinstance(source, str | os.PathLike):
         onnx_path = _onnx_file(source, weights)

@@ -56,7 +56,7 @@ def _scan(
     task: Any, audio: tuple[str, ...], model: str, weights: str | None, device: Any, **options: Any
 ) -> None:
     """`options` are the command's other options, named as `write_scan`'s keywords are."""
-    loaded = audiotk.load(model, device=device, weights=weights)
+    loaded = audiotk.load(model, device=device, weights=weights, n_best=options.get("n_best"))
     failed_files = audiotk.write_scan(loaded, audio, task, **options)
     if failed_files:
         sys.exit(1)
@@ -162,6 +162,9 @@ def embed(**options: Any) -> None:
 
 @click.command()
 @_scan_options("caption")
+@click.option(
+    "--n-best", type=click.IntRange(1), metavar="N", help="Give the N best, with their scores."
+)
 def caption(**options: Any) -> None:
     """Describe files in words; long ones window by window."""
     _scan("caption", **options)

@@ -46,6 +46,11 @@ class ModelInfo:
         """Each class's detection threshold."""
         return self.detector.thresholds if self.detector else None
 
+    @property
+    def n_best(self) -> int:
+        """How many captions the search keeps."""
+        return int(self.components.get("search", {}).get("n_best", 1))
+
     def make_detector(self) -> Detector:
         """The model's own. Its plugin must be installed."""
         if self.detector is not None:

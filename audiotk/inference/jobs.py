@@ -15,6 +15,7 @@ from audiotk.detection.editing import EventEditor, named_classes
 from audiotk.detection.frames import FramePiece, frame_output_names, in_blocks
 from audiotk.errors import AudiotkError, unknown
 from audiotk.inference.detecting import Thresholds, choose_detector
+from audiotk.inference.info import ModelInfo
 from audiotk.inference.live import ended_events
 from audiotk.inference.recording import Recording, hurried_windowing
 from audiotk.inference.results import WindowEmbeddings
@@ -40,6 +41,7 @@ class ScanOptions(TypedDict, total=False):
     merge_gap: float | None
     min_duration: float | None
     window: float | None
+    n_best: int | None
 
 
 class Job(ABC, Generic[T]):
@@ -198,18 +200,29 @@ class WindowEmbedding(Job[WindowEmbeddings]):
 
 
 class Captioning(Job[list[Event]]):
-    """An event for each window, whose label is its caption."""
+    """An event for each window, whose label is its caption; or its `n_best`, best first."""
 
-    outputs = ("tokens", "caption_score")
+    def __init__(self, runtime: Runtime, *, n_best: int = 1) -> None:
+        self.outputs = ("tokens", "caption_score")
+        super().__init__(runtime)
+        if not 1 <= n_best <= self.info.n_best:
+            raise AudiotkError(
+                f"This model's search keeps {self.info.n_best} best, so it cannot give {n_best}. "
+                "`audiotk caption --n-best` and `load(n_best=...)` change the search, if they are "
+                "given the run folder or its model.safetensors."
+            )
+        self.n_best = n_best
+        if n_best > 1:
+            self.outputs = NBest.outputs
 
     def result(self, recording: Recording) -> list[Event]:
         rate = self.info.sample_rate
-        captions = []
+        events = []
         for window in recording.windows:
-            text = caption_text(window.outputs["tokens"].tolist(), self.info.vocabulary or ())
-            score = float(window.outputs["caption_score"])
-            captions.append(Event(window.start / rate, window.end / rate, text, score))
-        return captions
+            tokens, scores = (window.outputs[name] for name in self.outputs)
+            for text, score in _captions(tokens, scores, self.info)[: self.n_best]:
+                events.append(Event(window.start / rate, window.end / rate, text, score))
+        return events
 
 
 class NBest(Job[list[list[tuple[str, float]]]]):
@@ -220,12 +233,17 @@ class NBest(Job[list[list[tuple[str, float]]]]):
     def result(self, recording: Recording) -> list[list[tuple[str, float]]]:
         windows = []
         for window in recording.windows:
-            scores = window.outputs["n_best_scores"]
-            is_found = np.isfinite(scores)
-            captions = window.outputs["n_best_tokens"][is_found].tolist()
-            texts = [caption_text(tokens, self.info.vocabulary or ()) for tokens in captions]
-            windows.append(list(zip(texts, scores[is_found].tolist(), strict=True)))
+            tokens, scores = (window.outputs[name] for name in self.outputs)
+            windows.append(_captions(tokens, scores, self.info))
         return windows
+
+
+def _captions(tokens: np.ndarray, scores: np.ndarray, info: ModelInfo) -> list[tuple[str, float]]:
+    """From one caption's tokens and score, or from several's. An empty place is left out."""
+    pairs = zip(np.atleast_2d(tokens).tolist(), np.atleast_1d(scores).tolist(), strict=True)
+    captions = [(caption_text(row, info.vocabulary or ()), score) for row, score in pairs]
+    best, *others = captions
+    return [best, *(caption for caption in others if np.isfinite(caption[1]))]
 
 
 SCAN_JOBS: dict[str, type[Job]] = {

@@ -19,9 +19,10 @@ class FileResult(Generic[Value]):
     Attributes:
         file: Its path.
         value: For `tag`, scores by label, highest first; for `detect`, events in order of onset;
-            for `caption`, an event for each window, whose label is its caption; for `embed`, a
-            vector; for `embed_windows`, `WindowEmbeddings`. For `frames` it is the scores
-            [frames, classes], which a format is given as an iterator of `FramePiece`.
+            for `caption`, an event for each window (or `n_best` of them, best first), whose label
+            is its caption; for `embed`, a vector; for `embed_windows`, `WindowEmbeddings`. For
+            `frames` it is the scores [frames, classes], which a format is given as an iterator of
+            `FramePiece`.
         duration: In seconds.
         error: Why the file could not be read. Then `value` is None.
         damaged: The stretches, in seconds, whose sound was lost and was heard as silence.
@@ -61,3 +62,12 @@ class Caption(str):
         caption = cls("; ".join(window.label for window in windows))
         caption.windows = windows
         return caption
+
+
+def has_several_windows(captions: list[Event]) -> bool:
+    return len({caption.onset for caption in captions}) > 1
+
+
+def has_rivals(captions: list[Event]) -> bool:
+    """Whether some window has more than one caption."""
+    return len({caption.onset for caption in captions}) < len(captions)

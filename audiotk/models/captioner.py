@@ -58,6 +58,18 @@ class Captioner(AudioModel):
     def swap_search(self, search: Search) -> None:
         require(search, Search).build(self.vocabulary)
         self.search: Search = search.to(next(self.decoder.parameters()).device)
+        self.decoder.max_length = search.max_length
+
+    def keep_n_best(self, count: int) -> None:
+        """Swap in a search that returns so many captions: its own kind, or else the usual one."""
+        own = registry.describe("search", self.search)
+        spec = own
+        if "n_best" not in own:
+            spec = registry.resolve("search", defaults.for_task(self.task).parts["search"])
+            spec |= {key: own[key] for key in spec.keys() & own.keys() - {"name"}}
+        if "width" in spec:
+            spec["width"] = max(spec["width"], count)
+        self.swap_search(registry.build("search", spec | {"n_best": count}))
 
     @in_fp32
     def from_features(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:

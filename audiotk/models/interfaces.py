@@ -147,9 +147,15 @@ class Head(Component, nn.Module, ABC):
 
 State = tuple[Tensor, ...]
 """Batch-first tensors whose shapes do not change from step to step."""
+_USUAL_MAX_LENGTH = 30
 
 
 class Decoder(Component, nn.Module, ABC):
+    max_length = _USUAL_MAX_LENGTH
+    """The most steps that will follow `prepare`, for sizing a cache. The model keeps it true."""
+    shares_memory = False
+    """Whether `step` also takes B * k tokens and states, clip by clip, with a memory of B."""
+
     @abstractmethod
     def build(self, width: int, vocabulary: int) -> None:
         """Make the layers. The model calls this once."""
@@ -187,6 +193,9 @@ class Search(Component, nn.Module, ABC):
 
     `audiotk.models.control.loop` makes its loop exportable.
     """
+
+    max_length = _USUAL_MAX_LENGTH
+    """The most steps that it takes."""
 
     def build(self, vocabulary: Sequence[str]) -> None:
         """The model calls this once. Token 0 is `<sos>`, and 1 is `<eos>`."""

@@ -72,7 +72,18 @@ TRIALS = (
         seconds=1.0,
     ),
     Trial(
-        name="captioner",
+        name="transformer captioner",
+        task="captioning",
+        components={
+            "encoder": "cnn",
+            "decoder": "transformer",
+            "search": {"name": "beam", "width": 3},
+        },
+        engines=("PyTorch", "ONNX fp32"),
+        epochs=8,
+    ),
+    Trial(
+        name="LSTM captioner",
         task="captioning",
         components={
             "encoder": "cnn",

@@ -100,6 +100,13 @@ def forcing(kind: str, spec: registry.Spec) -> None:
     expect(log_totals.abs().max() < _TOLERANCE, "a step's outputs are not log-probabilities")
     forced = model.decoder.force(tokens, state, memory, use_prediction)
     expect(torch.allclose(forced, stepped, atol=_TOLERANCE), "`force` differs from `step`")
+    if model.decoder.shares_memory:
+        twice = tuple(part.repeat_interleave(2, 0) for part in state)
+        shared = Decoder.force(
+            model.decoder, tokens.repeat_interleave(2, 0), twice, memory, use_prediction
+        )
+        is_same = torch.allclose(shared, stepped.repeat_interleave(2, 0), atol=_TOLERANCE)
+        expect(is_same, "`step` differs when two captions share a clip's memory")
 
 
 def padding(kind: str, spec: registry.Spec) -> None:

@@ -176,54 +176,46 @@ class Given(audiotk.Encoder):
 
 
 @torch.no_grad()
-def beam(device):
-    count, steps, path = 256, 12, Path(os.environ["AUDIOTK_CACHE"], "search.onnx")
+def beam(device, decoder):
+    """Frames of 320 ms, on clips of 15 to 30 s as Clotho's are, so that hardly two are equally long."""
+    count, steps, width = 256, 12, 10
+    path = Path(os.environ["AUDIOTK_CACHE"], f"{decoder}.onnx")
     search = audiotk.create("search", "beam", min_length=steps, max_length=steps)
-    model = audiotk.Captioner(Given(), audiotk.create("decoder", "attention_lstm"), WORDS, search)
+    model = audiotk.Captioner(Given(), audiotk.create("decoder", decoder), WORDS, search).eval()
     audiotk.export_onnx(model, path)
-    exported, model = audiotk.load(path, device=device).runtime, model.to(device)
-    features, mask = (
-        torch.randn(count, 70, 256, device=device),
-        torch.ones(count, 70, dtype=torch.bool, device=device),
-    )
-    prepared, waveforms = (
-        model.decoder.prepare(features, mask),
-        list(features.flatten(1)[:, :-1].cpu().numpy()),
-    )
+    exported = audiotk.load(path, device=device).runtime
+    model.to(device)
+    lengths = np.random.default_rng(0).uniform(15, 30, count) / 0.32 * 256
+    waveforms = [torch.randn(int(length)).numpy() for length in lengths]
 
-    def one_at_a_time():
-        for clip in range(count):
-            memory, state = ([part[[clip] * 10] for part in parts] for parts in prepared)
-            words, scores = (
-                torch.zeros(10, 1, dtype=torch.long, device=device),
-                torch.zeros(10, device=device),
-            )
-            for step in range(steps):
-                outputs, state = model.decoder.step(words[:, -1], tuple(state), memory)
-                scores, best = (outputs + scores[:, None])[: 10 if step else 1].flatten().topk(10)
-                parents, tokens = best // outputs.shape[1], best % outputs.shape[1]
-                words = torch.cat([words[parents], tokens[:, None]], 1)
-                live = [
-                    row for row, token in enumerate(tokens.tolist()) if token >= 0
-                ]  # none ends early here
-                words, scores, state = (
-                    words[live],
-                    scores[live],
-                    [part[parents[live]] for part in state],
-                )
+    def search_plainly(waveform):
+        samples = torch.from_numpy(waveform)[None].to(device)
+        features, _ = model.encoder(samples, torch.tensor([len(waveform)]))
+        mask = torch.ones(features.shape[:2], dtype=torch.bool, device=device)
+        memory, state = (
+            [part[[0] * width] for part in parts] for parts in model.decoder.prepare(features, mask)
+        )
+        words = torch.zeros(width, 1, dtype=torch.long, device=device)
+        scores = torch.zeros(width, device=device)
+        for step in range(steps):
+            outputs, state = model.decoder.step(words[:, -1], tuple(state), memory)
+            scores, best = (outputs + scores[:, None])[: width if step else 1].flatten().topk(width)
+            parents, tokens = best // outputs.shape[1], best % outputs.shape[1]
+            words = torch.cat([words[parents], tokens[:, None]], 1)
+            live = [row for row, token in enumerate(tokens.tolist()) if token >= 0]  # all, here
+            words, scores = words[live], scores[live]
+            state = [part[parents[live]] for part in state]
 
     def scan():
         windows = (iter([Window(0, waveform)]) for waveform in waveforms)
         return [list(heard) for heard in run_windows(exported, windows, ["tokens"])]
 
     contenders = {
-        "one clip at a time": one_at_a_time,
-        "audiotk in PyTorch": lambda: model.search(model.decoder, *prepared)[0].cpu(),
+        "one clip at a time in PyTorch": lambda: list(map(search_plainly, waveforms)),
         "audiotk as exported, as a scan runs it": scan,
     }
-    report(
-        "Beam search: width 10, 12 steps, 4,368 tokens", side_by_side(contenders), count, "a clip"
-    )
+    title = f"Beam search, {decoder}: width 10, 12 steps, 4,368 tokens"
+    report(title, side_by_side(contenders, rounds=3), count, "a clip")
 
 
 def metrics():
@@ -268,7 +260,7 @@ if __name__ == "__main__":
         parts = {
             "lat": lat,
             "cnn_tell": lambda device: cnn_tell(device, baseline),
-            "beam": beam,
+            "beam": lambda device: [beam(device, d) for d in ("attention_lstm", "transformer")],
             "metrics": lambda _: metrics(),
         }
         for part in options.parts:

@@ -1,12 +1,17 @@
 import itertools
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import cross_entropy
 
 import audiotk
 from audiotk.data.captions import EOS, SOS
+from audiotk.recipes.training import TrainSettings
+from audiotk.training.examples import Examples
+from audiotk.training.stages import StagedEncoder
 from audiotk_builtin.encoders.panns_weights import load_panns
 from support import golden, golden_clip, needs_shared, stand_in
 
@@ -30,10 +35,10 @@ def renamed(weights):
     return weights
 
 
-def captioner(encoder, vocabulary=TWELVE, **options):
+def captioner(encoder, vocabulary=TWELVE, decoder="attention_lstm", **options):
     return audiotk.Captioner(
         audiotk.create("encoder", encoder, **options),
-        audiotk.create("decoder", "attention_lstm"),
+        audiotk.create("decoder", decoder),
         vocabulary,
     ).eval()
 
@@ -126,13 +131,13 @@ def test_the_batched_beam_matches_the_authors(width):
     ]
 
 
-@pytest.fixture
-def tiny():
+@pytest.fixture(params=["attention_lstm", "transformer"])
+def tiny(request):
     """A decoder of three words with strong opinions, and the memories of six clips."""
     torch.manual_seed(1)
-    model = captioner("pyramidal_bilstm", ["a", "b", "c"], hidden=4)
+    model = captioner("pyramidal_bilstm", ["a", "b", "c"], request.param, hidden=4)
     for parameter in model.decoder.parameters():
-        parameter.mul_(6)
+        parameter.mul_(6 if request.param == "attention_lstm" else 1.5)
     return model, model.decoder.prepare(torch.randn(6, 5, 8), torch.ones(6, 5, dtype=torch.bool))
 
 
@@ -185,6 +190,43 @@ def test_a_wide_beam_equals_exhaustive_search(tiny, options):
 
 def test_by_default_no_special_token_and_no_empty_caption(tiny):
     model, prepared = tiny
-    model.decoder.output.bias[:3] += 100
+    *_, bias = model.decoder.output.parameters()
+    bias[:3] += 100
     captions, _ = search(model, prepared)
     assert all(words(caption[0]) and min(words(caption[0])) > 2 for caption in captions)
+
+
+def test_the_transformers_cache_holds_as_many_words_as_the_search_asks_for():
+    torch.manual_seed(0)
+    model = captioner("pyramidal_bilstm", decoder="transformer", hidden=4)
+    model.swap_search(audiotk.create("search", "greedy", min_length=45, max_length=45))
+    features, mask = torch.randn(2, 5, 8), torch.ones(2, 5, dtype=torch.bool)
+    outputs = model.from_features(features, mask)
+    tokens = outputs["tokens"]
+    inputs = torch.cat([torch.full((2, 1), SOS), tokens[:, :-1]], 1)
+    memory, state = model.decoder.prepare(features, mask)
+    uncached = model.decoder.force(inputs, state, memory, [False] * 45)
+    total = uncached.gather(2, tokens[..., None]).sum((1, 2))
+    torch.testing.assert_close(outputs["caption_score"], total, atol=1e-3, rtol=0)
+
+
+def test_label_smoothing_is_torchs_and_leaves_validation_alone():
+    torch.manual_seed(0)
+    model = captioner("pyramidal_bilstm", decoder="transformer", hidden=4)
+    captions = ["a b c d e " * 8, "b a"]
+    clips = audiotk.create("dataset", "synthetic", clips=2).clips()
+    clips = [replace(clip, captions=(text,)) for clip, text in zip(clips, captions, strict=True)]
+    staged = StagedEncoder(model.encoder)
+    batch = staged.encode(Examples(clips, model.encoder, "spectrum", []).batch([0, 1]))
+    objective = audiotk.create("objective", "caption", label_smoothing=0.2)
+    objective.build(model, staged, TrainSettings(teacher_forcing=1))
+    loss = objective.loss(batch).item()
+    assert model.decoder.max_length == 41  # for a decoder that steps through a long caption
+
+    inputs, targets = model.encode_captions(captions)
+    memory, state = model.decoder.prepare(batch.values, batch.mask())
+    logits = model.decoder.force(inputs, state, memory, [False] * 41).transpose(1, 2)
+    assert loss == pytest.approx(cross_entropy(logits, targets, label_smoothing=0.2).item())
+    assert objective.validate([batch])["loss"] == pytest.approx(
+        cross_entropy(logits, targets).item()
+    )

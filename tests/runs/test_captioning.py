@@ -76,6 +76,36 @@ def test_long_files_are_captioned_window_by_window_without_torch(run, clips, tmp
     assert best == expected and high > low
 
 
+def test_n_best_on_the_command_line(run, clips, tmp_path):
+    file = write_audio(tmp_path / "short.wav", clips[0].audio.load(16000))
+    best = audiotk.load(run).caption(file)
+    for count in (2, 5):  # the second is past the stored search's n_best, and its width
+        output = cli("caption", file, "--model", run.folder, "--n-best", count, "--format", "csv")
+        rows = list(csv.DictReader(io.StringIO(output.stdout)))
+        assert list(rows[0]) == ["file_name", "caption_predicted", "score"]
+        assert rows[0]["caption_predicted"] == best
+        assert len({row["caption_predicted"] for row in rows}) == count
+        scores = [float(row["score"]) for row in rows]
+        assert scores == sorted(scores, reverse=True)
+    table = cli("caption", file, "--model", run.folder, "--n-best", 2).stdout.splitlines()
+    assert len(table) == 3 and table[1].split(maxsplit=1)[1] == best
+    refused = cli("caption", file, "--model", run.folder / "model.onnx", "--n-best", 5)
+    assert refused.exit_code and "keeps 2 best" in refused.output
+
+
+def test_a_greedy_search_becomes_a_beam_for_several_captions(run):
+    model = audiotk.load_torch(run)
+    model.swap_search(audiotk.create("search", "greedy", max_length=7))
+    model.keep_n_best(3)
+    search = model.info().components["search"]
+    assert (search["name"], search["n_best"], search["max_length"]) == ("beam", 3, 7)
+
+
+def test_the_transformer_learns_with_its_default_options(tmp_path, no_export):
+    run = audiotk.run("quickstart-caption", [*OVERRIDES, "model.decoder=transformer"], out=tmp_path)
+    assert run.metrics["bleu_4"] > 0.7
+
+
 @pytest.mark.parametrize("precision", ["fp16", "int8"])
 def test_reduced_precision(run, clips, tmp_path, monkeypatch, precision):
     monkeypatch.setattr(onnx_file, "trace", lambda model: onnx.load(run.folder / "model.onnx"))

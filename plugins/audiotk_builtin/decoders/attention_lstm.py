@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from audiotk import Decoder, State
 from audiotk.data.captions import EOS
 from audiotk.models.precision import in_fp32
+from audiotk_builtin.decoders.frames import attention_bias, with_places
 
 
 class _Memory(NamedTuple):
@@ -38,6 +39,8 @@ class AttentionLstm(Decoder):
             which sound came first.
     """
 
+    shares_memory = True
+
     def __init__(
         self,
         *,
@@ -63,8 +66,7 @@ class AttentionLstm(Decoder):
 
     @in_fp32
     def prepare(self, features: Tensor, mask: Tensor) -> tuple[State, State]:
-        if self.positions:
-            features = self._with_positions(features, mask)
+        features = with_places(features, mask, self.positions)
         clips = features.shape[0]
         state = _State(
             first_hidden=features.new_zeros(clips, self.hidden_size),
@@ -76,7 +78,7 @@ class AttentionLstm(Decoder):
         memory = _Memory(
             keys=self.keys(features),
             values=self.values(features),
-            padding_bias=torch.where(mask, 0.0, -torch.inf),
+            padding_bias=attention_bias(mask),
         )
         return tuple(memory), tuple(state)
 
@@ -106,17 +108,7 @@ class AttentionLstm(Decoder):
 
     @in_fp32
     def attention(self, state: State, memory: State) -> Tensor:
-        return self._attention_weights(_State(*state).second_hidden, _Memory(*memory))
-
-    def _with_positions(self, features: Tensor, mask: Tensor) -> Tensor:
-        """[B, T, D] to [B, T, D + positions]."""
-        centres = mask.float().cumsum(1) - 0.5
-        places = centres / mask.float().sum(1, keepdim=True)  # [B, T], from 0 to 1
-        orders = torch.arange(1, self.positions + 1, device=mask.device)
-        cosines = torch.cos(torch.pi * places[..., None] * orders)
-        # Scaled, so that these few inputs weigh about as much as the many features.
-        gain = (features.shape[2] / self.positions) ** 0.5
-        return torch.cat([features, gain * cosines], 2)
+        return self._attention_weights(_State(*state).second_hidden, _Memory(*memory)).flatten(0, 1)
 
     def _advance(self, embedded: Tensor, state: _State, memory: _Memory) -> _State:
         """The state after one more word, `embedded` [B, embedding]."""
@@ -125,15 +117,14 @@ class AttentionLstm(Decoder):
         second_hidden, second_cell = self.second(
             first_hidden, (state.second_hidden, state.second_cell)
         )
-        weights = self._attention_weights(second_hidden, memory)[:, None]  # [B, 1, T]
-        context = (weights @ memory.values)[:, 0]
+        context = (self._attention_weights(second_hidden, memory) @ memory.values).flatten(0, 1)
         return _State(first_hidden, first_cell, second_hidden, second_cell, context)
 
     def _attention_weights(self, hidden: Tensor, memory: _Memory) -> Tensor:
-        """[B, T], from the second cell's output."""
-        query = self.query(hidden)[:, None]  # [B, 1, attention]
-        logits = (query @ memory.keys.transpose(1, 2))[:, 0]
-        return (logits + memory.padding_bias).softmax(1)
+        """[B, k, T], from the second cell's output [B * k, attention]."""
+        queries = self.query(hidden).reshape(memory.keys.shape[0], -1, self.attention_size)
+        logits = queries @ memory.keys.transpose(1, 2)
+        return (logits + memory.padding_bias[:, None]).softmax(2)
 
     def _predict(self, hidden: Tensor, context: Tensor) -> Tensor:
         """The next word's log-probabilities [..., vocabulary]."""

@@ -6,6 +6,7 @@ from typing import IO
 from audiotk import Annotations, FileResult, Format, LabelFile, Scan
 from audiotk.data.cells import WORKBOOK_SUFFIXES, format_rows
 from audiotk.data.labels.table import TableReader
+from audiotk.inference.results import has_rivals, has_several_windows
 
 Row = list[object]
 
@@ -73,17 +74,22 @@ def _tag_rows(results: Iterable[FileResult]) -> Iterator[list[Row]]:
 
 
 def _caption_rows(results: Iterable[FileResult]) -> Iterator[list[Row]]:
-    """DCASE's two columns; and the times too, if any file has several windows."""
+    """DCASE's two columns, with times if a file has several windows, and scores for rivals."""
     results = list(results)
-    has_times = any(len(result.value) > 1 for result in results)
+    has_times = any(has_several_windows(result.value) for result in results)
+    has_scores = any(has_rivals(result.value) for result in results)
     header: Row = ["file_name", "caption_predicted"]
     if has_times:
         header += ["onset", "offset"]
+    if has_scores:
+        header.append("score")
     rows = [header]
     for result in results:
-        for window in result.value:
-            row = [result.file, window.label]
+        for caption in result.value:
+            row = [result.file, caption.label]
             if has_times:
-                row += [round(window.onset, 3), round(window.offset, 3)]
+                row += [round(caption.onset, 3), round(caption.offset, 3)]
+            if has_scores:
+                row.append(round(caption.score, 4))
             rows.append(row)
     yield rows

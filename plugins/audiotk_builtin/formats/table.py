@@ -6,6 +6,7 @@ from typing import IO
 
 from audiotk import Event, FileResult, Format, Scan
 from audiotk.errors import printable
+from audiotk.inference.results import has_rivals, has_several_windows
 
 log = logging.getLogger("audiotk")
 
@@ -43,10 +44,13 @@ def _event_line(event: Event, file: str, scan: Scan) -> str:
     return f"{clock}{line}"
 
 
-def _caption_lines(windows: list[Event]) -> list[str]:
-    if len(windows) == 1:
-        return [windows[0].label]
-    return [f"{_span(window)}  {window.label}" for window in windows]
+def _caption_lines(captions: list[Event]) -> list[str]:
+    columns = [[caption.label for caption in captions]]
+    if has_rivals(captions):
+        columns.insert(0, [f"{caption.score:7.3f}" for caption in captions])
+    if has_several_windows(captions):
+        columns.insert(0, [_span(caption) for caption in captions])
+    return ["  ".join(cells) for cells in zip(*columns, strict=True)]
 
 
 def _span(event: Event) -> str:

@@ -77,6 +77,7 @@ class Beam(Search):
         self.allow_special = allow_special
 
     def build(self, vocabulary: Sequence[str]) -> None:
+        self.shortlist_length = min(self.width, len(vocabulary))
         banned = torch.zeros(2, len(vocabulary))
         if not self.allow_special:
             special = [token for token, word in enumerate(vocabulary) if word in SPECIAL]
@@ -94,7 +95,8 @@ class Beam(Search):
         # The decoder sees a batch of B * width rows, in which a clip's hypotheses lie together.
         first_rows = torch.arange(clips, device=device)[:, None] * self.width  # [B, 1]
         clip_of_row = (first_rows // self.width).expand(-1, self.width).flatten()
-        memory = _select_rows(memory, clip_of_row)
+        if not decoder.shares_memory:
+            memory = _select_rows(memory, clip_of_row)
         state = _select_rows(state, clip_of_row)
 
         def go_on(*carried: Tensor) -> Tensor:
@@ -125,7 +127,7 @@ class Beam(Search):
     def _can_improve(self, beam: _Beam) -> Tensor:
         """Whether any clip has a hypothesis that might yet beat one of its finished captions."""
         # Scores only fall, so a hypothesis can at best keep its score up to the greatest length.
-        best_possible = beam.scores.amax(1) / (self.max_length + 1) ** self.length_penalty
+        best_possible = beam.scores.amax(1) / (self.max_length + 1.0) ** self.length_penalty
         worst_finished = beam.finished_scores[:, -1]
         open_clips = (best_possible > worst_finished).long().sum()
         return open_clips > 0
@@ -178,7 +180,7 @@ class Beam(Search):
         The best pairs can use only those tokens whose best score is among the best. Making a
         shortlist of them first leaves far less to rank.
         """
-        count = min(self.width, totals.shape[2])
+        count = self.shortlist_length
         token_scores, shortlist = (totals.amax(1) + banned).topk(count)  # [B, count]
         pair_scores = totals.gather(2, shortlist[:, None].expand(-1, self.width, -1))
         pair_scores = torch.where(token_scores[:, None] > _NEVER, pair_scores, _NEVER)
