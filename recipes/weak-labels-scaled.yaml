@@ -4,7 +4,13 @@
 extends: weak-labels
 title: The weak-label study, scaled down
 let:
+  batch: 12
   seeds: [0, 1, 2]
+  sizes:  # fewer clips need more epochs to level off
+    500: {data.train: 500, train.epochs: 36}
+    1000: {data.train: 1000, train.epochs: 24}
+    2000: {data.train: 2000, train.epochs: 16}
+    4000: {}
   # ESC-50's recordings last 5 s.
   event_ranges: [[0, 0.5], [0.5, 1], [1, 2], [2, 3.5], [3.5, 5]]
   bins: [0, 0.5, 1, 2, 3.5, 5]
@@ -13,19 +19,21 @@ data:
   events: esc50/clips.csv
   backgrounds: backgrounds
   trim: true
+  train: 4000
   classes: [dog, rooster, crow, sneezing, glass_breaking, crying_baby, siren, vacuum_cleaner, pouring_water, door_wood_knock]
 model:
   encoder:
     n_fft: 1024
-    hop: 512
+    hop: 640
     bands: 32
-    channels: [16, 32, 64]
+    channels: [8, 32, 48]
     pooling: [[2, 4], [2, 2], [1, 2]]
     hidden: 48
     layers: 1
-    dropout: 0.125
+    dropout: 0
 train:
-  epochs: 20
+  epochs: 12
   schedule: one_cycle
   lr: 5e-3
-  ramp_epochs: 10
+  clip_gradients: 1
+  ramp_epochs: 6
