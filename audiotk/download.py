@@ -41,7 +41,7 @@ class _Backoff(Retry):
     def get_retry_after(self, response: BaseHTTPResponse) -> float | None:
         try:
             seconds = super().get_retry_after(response)
-        except (InvalidHeader, ValueError, OverflowError):
+        except InvalidHeader, ValueError, OverflowError:
             return None
         if seconds and seconds > LONGEST_WAIT:
             asked = response.headers["Retry-After"]

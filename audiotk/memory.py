@@ -4,14 +4,12 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cachetools
 
-Array = TypeVar("Array", bound=Any)
 
-
-class Memory(Generic[Array]):
+class Memory[Array: Any]:
     """Keeps the arrays or tensors that were used most recently.
 
     Args:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
@@ -32,10 +32,7 @@ class Settings(pydantic.BaseModel):
         return values
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def validate(schema: type[S], values: Any, where: str) -> S:
+def validate[S: Settings](schema: type[S], values: Any, where: str) -> S:
     """Make the settings, or raise one error that names every wrong value.
 
     Args:
@@ -95,7 +92,7 @@ def plain_options(options: Settings) -> tuple[dict[str, Any], list[str]]:
     for key, value in options:
         try:
             plain |= options.model_dump(mode="json", include={key}, warnings=False)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             default = type(options).model_fields[key].default
             if key in options.model_fields_set and value is not default:
                 others.append(key)
@@ -133,7 +130,9 @@ def checked_options(component: type, options: Mapping[str, Any], where: str) -> 
         if isinstance(value, Path):
             setattr(checked, key, _absolute(value, _folder_of(written)))
         elif isinstance(written, list) and _are_paths(value):
-            setattr(checked, key, list(map(_absolute, value, map(_folder_of, written))))
+            setattr(
+                checked, key, list(map(_absolute, value, map(_folder_of, written), strict=True))
+            )
     return checked
 
 

@@ -299,7 +299,7 @@ def describe(kind: str, component: Component) -> dict[str, Any]:
     name = registered[0] if registered else target
     try:
         options = checked_options(cls, component.arguments, f"the {kind} {name!r}")
-    except (AudiotkError, NameError, TypeError, RuntimeError):
+    except AudiotkError, NameError, TypeError, RuntimeError:
         # Python accepts what options cannot state: *args, **kwargs and unreadable annotations.
         return {"name": name, UNRECORDED: list(component.arguments)}
     plain, others = plain_options(options)

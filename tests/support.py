@@ -141,7 +141,7 @@ def scan_into(model, audio, out):
 def torchaudio_or_skip():
     try:
         import torchaudio
-    except (ImportError, OSError, RuntimeError):
+    except ImportError, OSError, RuntimeError:
         pytest.skip("torchaudio does not load beside this torch")
     return torchaudio
 

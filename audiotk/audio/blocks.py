@@ -30,7 +30,7 @@ class Block(NamedTuple):
         """Samples in each channel."""
         return len(self.channels[0])
 
-    def cut(self, start: int, stop: int) -> "Block":
+    def cut(self, start: int, stop: int) -> Block:
         """The samples from `start` up to `stop`, without a copy."""
         return self._replace(channels=[channel[start:stop] for channel in self.channels])
 

@@ -46,7 +46,7 @@ def _texts(path: Path) -> dict[str, str]:
         from audiotk.audio import ffmpeg  # a scan of WAV files need not wait for PyAV to load
 
         return ffmpeg.read_tags(path)
-    except (AudioError, OSError):  # whoever reads its sound names such a file
+    except AudioError, OSError:  # whoever reads its sound names such a file
         return {}
 
 

@@ -16,7 +16,7 @@ from audiotk.errors import AudioError
 __all__ = ["Samples", "decode", "duration"]
 
 
-def decode(path: Path) -> Generator[Block, None, None]:
+def decode(path: Path) -> Generator[Block]:
     """The sound of a file, each block at its time in the recording.
 
     Args:

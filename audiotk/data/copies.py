@@ -54,7 +54,7 @@ def find_copies(paths: Collection[Path]) -> list[tuple[Path, Path]]:
     stored = cache_folder("copies", f"{digest([_VERSION, digests])}.json")
     try:
         pairs = json.loads(stored.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         with ThreadPoolExecutor(cpu_count()) as pool:
             signatures = list(pool.map(_signature, files))
         signs = np.stack([signature.signs for signature in signatures])

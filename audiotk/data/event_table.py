@@ -60,14 +60,14 @@ class EventTable:
     score: np.ndarray
     clock: np.ndarray
 
-    def take(self, events: np.ndarray) -> "EventTable":
+    def take(self, events: np.ndarray) -> EventTable:
         """The events that these indices or this mask select."""
         arrays = {
             name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
         return replace(self, **{name: array[events] for name, array in arrays.items()})
 
-    def with_labels(self, labels: Iterable[str]) -> "EventTable":
+    def with_labels(self, labels: Iterable[str]) -> EventTable:
         """Only the events of these classes."""
         kept = sorted(set(labels))
         new_index = np.full(len(self.labels), -1)

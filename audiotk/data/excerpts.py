@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,7 +21,6 @@ CLIP_SECONDS = 10
 _DECODING = 2  # goes up whenever a release decodes some file otherwise
 _LEEWAY_SECONDS = 0.1
 _MEASURING_RATE = 16_000
-Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ def clip_seconds(clip: Clip) -> float | None:
         if isinstance(clip.audio, AudioFile):
             return duration(clip.audio.path)
         return len(clip.audio.load(_MEASURING_RATE)) / _MEASURING_RATE
-    except (AudioError, OSError):
+    except AudioError, OSError:
         return None
 
 
@@ -136,5 +134,5 @@ def _pieces(clip: Clip, seconds: float) -> list[Clip]:
     return pieces
 
 
-def _clamp(value: Number, lowest: Number, highest: Number) -> Number:
+def _clamp[Number: (int, float)](value: Number, lowest: Number, highest: Number) -> Number:
     return min(max(value, lowest), highest)

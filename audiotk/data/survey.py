@@ -118,7 +118,7 @@ def _some_of_each_class(clips: Sequence[Clip]) -> list[Clip]:
     """The classes take turns, so that the rare ones are heard."""
     seen: dict[str, int] = defaultdict(int)
     ranked = []
-    for index in np.random.default_rng(0).permutation(len(clips)):
+    for index in np.random.default_rng(0).permutation(len(clips)).tolist():
         labels = clips[index].labels or ()
         ranked.append((min((seen[label] for label in labels), default=len(clips)), index))
         for label in labels:
@@ -153,7 +153,7 @@ def _listen(clip: Clip, rate: int) -> _Heard | None:
     power = np.abs(np.fft.rfft(frames)) ** 2  # [frames, bins]
     mean = power.mean(axis=0)
     empty = mean.max() * 10 ** (-_EMPTY_DB / 10)
-    highest = max(np.flatnonzero(mean > empty)[-1], 1) * rate / size
+    highest = max(int(np.flatnonzero(mean > empty)[-1]), 1) * rate / size
 
     spans = [(event.label, event.onset, event.offset) for event in clip.events or ()]
     spans = spans or [(label, 0, len(samples) / rate) for label in clip.labels or ()]

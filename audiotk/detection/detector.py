@@ -68,7 +68,7 @@ class Detector(Component, ABC):
         """`sweep` at the thresholds that calibration chooses among."""
         return self.sweep(clip, THRESHOLDS)
 
-    def at(self, thresholds: float | Sequence[float] | np.ndarray) -> "Detector":
+    def at(self, thresholds: float | Sequence[float] | np.ndarray) -> Detector:
         """A copy with other thresholds: one for all the classes, or one for each."""
         moved = copy.copy(self)
         moved.thresholds = np.broadcast_to(thresholds, len(self.labels)).astype(float)

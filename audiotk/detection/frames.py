@@ -29,7 +29,7 @@ class FramePiece(NamedTuple):
     @classmethod
     def at(
         cls, first_frame: int, outputs: Frames, frame_step: float, end: float | None = None
-    ) -> "FramePiece":
+    ) -> FramePiece:
         """`end` is given for a recording's last piece, whose last frame reaches to it."""
         frames = np.arange(first_frame, first_frame + frame_count(outputs) + 1)
         times = (frames * frame_step).round(_TIME_DECIMALS)
@@ -40,7 +40,7 @@ class FramePiece(NamedTuple):
         return cls(times, outputs)
 
     @classmethod
-    def joined(cls, pieces: Iterable["FramePiece"]) -> "FramePiece":
+    def joined(cls, pieces: Iterable[FramePiece]) -> FramePiece:
         pieces = list(pieces)
         # Each piece's first edge is the last of the piece before.
         first_edge = pieces[0].times[:1]
@@ -61,7 +61,7 @@ class LabelledFrames(NamedTuple):
     """None if the clip's labels have no times."""
 
     @classmethod
-    def of(cls, clip: Clip, frames: FramePiece, labels: Sequence[str]) -> "LabelledFrames":
+    def of(cls, clip: Clip, frames: FramePiece, labels: Sequence[str]) -> LabelledFrames:
         """Scores become 0 where nobody has listened for their class, so that they do not count."""
         if clip.checked is not None:
             middles = (frames.times[:-1] + frames.times[1:]) / 2

@@ -25,7 +25,7 @@ class StoredDetector:
     at `thresholds`. False alarms are counted in each class's `hours_without` it."""
 
     @classmethod
-    def of(cls, detector: Detector, curves: dict[str, Any] | None = None) -> "StoredDetector":
+    def of(cls, detector: Detector, curves: dict[str, Any] | None = None) -> StoredDetector:
         options = registry.describe("detector", detector)
         registry.require_savable("detector", options)
         name = options.pop("name")
@@ -38,7 +38,7 @@ class StoredDetector:
         return cls(name, options, np.asarray(detector.thresholds, float).tolist(), state, curves)
 
     @classmethod
-    def fitted(cls, detector: Detector, clips: Sequence[LabelledFrames]) -> "StoredDetector":
+    def fitted(cls, detector: Detector, clips: Sequence[LabelledFrames]) -> StoredDetector:
         """Fit `detector` on held-out clips, and measure there what other thresholds would cost."""
         detector.fit(clips)
         return cls.of(detector, measure_curves(clips, detector.labels, detector.sweep_usual))

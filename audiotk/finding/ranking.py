@@ -41,15 +41,15 @@ class _Windows:
     records: np.ndarray
     scores: np.ndarray
 
-    def best(self, count: int) -> "_Windows":
+    def best(self, count: int) -> _Windows:
         kept = np.sort(np.argsort(-self.scores, kind="stable")[:count])
         return self.at(kept)
 
-    def at(self, selection: np.ndarray) -> "_Windows":
+    def at(self, selection: np.ndarray) -> _Windows:
         return _Windows(self.files[selection], self.records[selection], self.scores[selection])
 
     @staticmethod
-    def joined(parts: Sequence["_Windows"]) -> "_Windows":
+    def joined(parts: Sequence[_Windows]) -> _Windows:
         return _Windows(
             np.concatenate([part.files for part in parts]),
             np.concatenate([part.records for part in parts]),

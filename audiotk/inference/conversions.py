@@ -80,7 +80,7 @@ def _is_current(path: Path, entry: Entry) -> bool:
             return False
         if record["for_any_process"]:
             return True
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return False
     return path in _converted_here and _converted_here[path] is entry.load()
 

@@ -81,7 +81,7 @@ class ModelInfo:
         return {METADATA_KEY: json.dumps(values)}
 
     @classmethod
-    def from_metadata(cls, metadata: Mapping[str, str] | None, source: object) -> "ModelInfo":
+    def from_metadata(cls, metadata: Mapping[str, str] | None, source: object) -> ModelInfo:
         try:
             values = json.loads((metadata or {})[METADATA_KEY])
             if values["format_version"] > FORMAT_VERSION:

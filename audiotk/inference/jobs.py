@@ -3,7 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any, Generic, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from audiotk.inference.recording import Recording, hurried_windowing
 from audiotk.inference.results import WindowEmbeddings
 from audiotk.inference.runtime import Runtime
 
-T = TypeVar("T")
 _SHORTEST_DELAY = 0.1  # seconds
 _SCORES_PER_BLOCK = 200_000  # frames times classes that a detector is given at once
 _SHORTEST_WINDOW = 0.1  # seconds
@@ -44,7 +43,7 @@ class ScanOptions(TypedDict, total=False):
     n_best: int | None
 
 
-class Job(ABC, Generic[T]):
+class Job[T](ABC):
     outputs: Sequence[str]
     """The model's outputs that it needs. A model that has the first has them all."""
     windowing: Windowing | None = None
@@ -124,7 +123,7 @@ class Detecting(Job[list[Event]]):
         blocks = in_blocks(timeline, _SCORES_PER_BLOCK)
         return self.editor.edited(self.detector.events(blocks))
 
-    def as_they_end(self, recording: Recording) -> Generator[list[Event], None, None]:
+    def as_they_end(self, recording: Recording) -> Generator[list[Event]]:
         """The events of `result`, a few at a time, each once nothing later can change it."""
         yield from ended_events(self.detector, self.editor, recording.timeline())
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterable, Sequence
-from typing import TypeVar, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +20,6 @@ from audiotk.inference.jobs import Job, ScanOptions
 from audiotk.inference.recording import run_live, run_recordings
 from audiotk.inference.results import Caption, FileResult, ScanTask, WindowEmbeddings
 from audiotk.inference.runtime import Device, Runtime
-
-T = TypeVar("T")
 
 
 class Model:
@@ -107,7 +105,7 @@ class Model:
         classes: str | Sequence[str] | None = None,
         merge_gap: float | None = None,
         min_duration: float | None = None,
-    ) -> Generator[Event, None, None]:
+    ) -> Generator[Event]:
         """The events that `detect` finds in the whole sound, each soon after it has ended.
 
         Those that are still open come when the blocks end. The other options are `detect`'s.
@@ -172,7 +170,7 @@ class Model:
         paths: StrPath | Iterable[StrPath],
         task: ScanTask = "tag",
         **options: Unpack[ScanOptions],
-    ) -> Generator[FileResult, None, None]:
+    ) -> Generator[FileResult]:
         """One result for each recording, much faster than file by file.
 
         A file that cannot be read gives a result with an `error`.
@@ -185,14 +183,14 @@ class Model:
         job = jobs.make_job(jobs.SCAN_JOBS, task, self.runtime, options)
         found = find_recordings([paths] if isinstance(paths, str | os.PathLike) else paths)
 
-        def results() -> Generator[FileResult, None, None]:
+        def results() -> Generator[FileResult]:
             yield from self.run_files(job, [os.fspath(file) for file in found.files])
             for path, reason in found.unread.items():
                 yield FileResult(os.fspath(path), error=f"{path}: {reason}")
 
         return results()
 
-    def run_files(self, job: Job[T], files: list[str]) -> Generator[FileResult[T], None, None]:
+    def run_files[T](self, job: Job[T], files: list[str]) -> Generator[FileResult[T]]:
         """Each file's result, in order. One that cannot be read has an `error`."""
         recordings = run_recordings(self.runtime, files, None, job.outputs, job.windowing)
         for file, recording in zip(files, recordings, strict=True):
@@ -204,7 +202,7 @@ class Model:
                 stream = recording.stream
                 yield FileResult(file, value, stream.seconds, damaged=tuple(stream.damaged))
 
-    def _run_one(self, job: Job[T], audio: Audio, sample_rate: int | None) -> T:
+    def _run_one[T](self, job: Job[T], audio: Audio, sample_rate: int | None) -> T:
         recordings = run_recordings(self.runtime, [audio], sample_rate, job.outputs, job.windowing)
         results = [job.result(recording) for recording in recordings]
         return results[0]

@@ -1,7 +1,6 @@
 """ONNX Runtime, imported with its telemetry off."""
 
 import os
-from typing import TypeAlias
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
 
@@ -10,7 +9,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph, InvalidPro
 
 onnxruntime.disable_telemetry_events()
 
-Session: TypeAlias = onnxruntime.InferenceSession
+Session = onnxruntime.InferenceSession
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
 FILE_ERRORS = (InvalidGraph, InvalidProtobuf, NoSuchFile)

@@ -12,7 +12,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from audiotk.audio.windows import Window
 from audiotk.errors import AudioError
 from audiotk.files import cpu_count
 from audiotk.inference.runtime import Outputs, Runtime
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_WAITING_BYTES = 64 << 20
 """While more outputs than this wait for the reader, only the earliest recording is decoded."""
@@ -68,7 +65,7 @@ _Batch = list[_Item]
 _BatchOutput = list[tuple[_Recording, WindowOutput]]
 
 
-def ordered_map(
+def ordered_map[T, R](
     pool: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int
 ) -> Iterator[R]:
     """Like `Executor.map`, but in bounded memory.

@@ -94,7 +94,7 @@ def _digests(folder: Path) -> dict[str, str]:
 def _is_intact(folder: Path) -> bool:
     try:
         return json.loads((folder / _DIGESTS_FILE).read_bytes()) == _digests(folder)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

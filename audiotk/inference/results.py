@@ -1,19 +1,17 @@
 """What a model gives for a recording."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from typing_extensions import TypeVar
 
 from audiotk.data.clips import Event
 
 ScanTask = Literal["tag", "detect", "embed", "embed_windows", "caption", "frames"]
-Value = TypeVar("Value", default=Any)
 
 
 @dataclass(frozen=True)
-class FileResult(Generic[Value]):
+class FileResult[Value = Any]:
     """One file of a scan.
 
     Attributes:
@@ -58,7 +56,7 @@ class Caption(str):
     windows: list[Event]
 
     @classmethod
-    def of(cls, windows: list[Event]) -> "Caption":
+    def of(cls, windows: list[Event]) -> Caption:
         caption = cls("; ".join(window.label for window in windows))
         caption.windows = windows
         return caption

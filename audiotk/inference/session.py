@@ -87,7 +87,7 @@ def open_session(path: Path, device: Device) -> Runtime:
             except GpuError as error:
                 fall_back(error, device)
         return CpuSession(path)
-    except (AudiotkError, OSError):
+    except AudiotkError, OSError:
         raise
     except Exception as error:  # protobuf's and ONNX Runtime's errors share no base class
         raise AudiotkError(f"{path} cannot be opened as an ONNX model: {error!s:.300}") from error

@@ -1,14 +1,12 @@
 """Captions beside their references."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from audiotk.metrics.metric import Results
 from audiotk.metrics.tokens import tokenise
-
-T = TypeVar("T")
 
 
 class CaptionResults(Results):
@@ -33,14 +31,14 @@ class CaptionResults(Results):
     def __len__(self) -> int:
         return len(self.candidates)
 
-    def of_class(self, label: str) -> "CaptionResults":
+    def of_class(self, label: str) -> CaptionResults:
         """Captions have no classes."""
         return self
 
     def classes_among(self, clips: np.ndarray) -> int:
         return 0
 
-    def derived(self, compute: Callable[["CaptionResults"], T]) -> T:
+    def derived[T](self, compute: Callable[[CaptionResults], T]) -> T:
         """`compute(self)`, done once however many metrics need it."""
         if compute not in self._derived:
             self._derived[compute] = compute(self)

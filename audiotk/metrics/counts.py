@@ -18,7 +18,7 @@ class Counts:
     def __post_init__(self) -> None:
         self._last_weighted: tuple[np.ndarray, Counts] | None = None
 
-    def weighted(self, weights: np.ndarray) -> "Counts":
+    def weighted(self, weights: np.ndarray) -> Counts:
         """Counts for each clip to totals for each draw. Several metrics ask for the same ones."""
         if self._last_weighted is not None:
             last_weights, totals = self._last_weighted
@@ -29,14 +29,14 @@ class Counts:
         self._last_weighted = (weights, totals)
         return totals
 
-    def summed(self, axis: int) -> "Counts":
+    def summed(self, axis: int) -> Counts:
         return Counts(self.hits.sum(axis), self.predicted.sum(axis), self.references.sum(axis))
 
-    def reshaped(self, *shape: int) -> "Counts":
+    def reshaped(self, *shape: int) -> Counts:
         parts = (self.hits, self.predicted, self.references)
         return Counts(*(part.reshape(shape) for part in parts))
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(
             self.hits + other.hits,
             self.predicted + other.predicted,

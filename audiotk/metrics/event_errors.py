@@ -31,7 +31,7 @@ class EdgeErrors(NamedTuple):
     onset: np.ndarray
     offset: np.ndarray
 
-    def of_class(self, label: str) -> "EdgeErrors":
+    def of_class(self, label: str) -> EdgeErrors:
         return EdgeErrors(*(field[self.label == label] for field in self))
 
 
@@ -46,7 +46,7 @@ class Spread(NamedTuple):
     """The 90th percentile of their sizes."""
 
     @classmethod
-    def of(cls, errors: np.ndarray) -> "Spread":
+    def of(cls, errors: np.ndarray) -> Spread:
         if not len(errors):
             return cls(np.nan, np.nan, np.nan)
         typical, large = np.percentile(np.abs(errors), [50, 90]).tolist()

@@ -51,7 +51,7 @@ class EventResults(Results):
     def __len__(self) -> int:
         return len(self.references)
 
-    def of_class(self, label: str) -> "EventResults":
+    def of_class(self, label: str) -> EventResults:
         def only(files: Sequence[Sequence[Event]]) -> list[list[Event]]:
             return [[event for event in events if event.label == label] for events in files]
 

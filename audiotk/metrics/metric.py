@@ -86,7 +86,7 @@ class Results(ABC):
         """The number of clips."""
 
     @abstractmethod
-    def of_class(self, label: str) -> "Results":
+    def of_class(self, label: str) -> Results:
         """The same clips, as if there were no other class."""
 
     @abstractmethod

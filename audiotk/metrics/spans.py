@@ -28,7 +28,7 @@ class Spans(NamedTuple):
     offset: np.ndarray
 
     @classmethod
-    def of_events(cls, lists: Iterable[Iterable[Event]], labels: Sequence[str]) -> "Spans":
+    def of_events(cls, lists: Iterable[Iterable[Event]], labels: Sequence[str]) -> Spans:
         """The group of class c in list i is `i * len(labels) + c`. Other labels are left out."""
         column = {label: index for index, label in enumerate(labels)}
         rows = []
@@ -41,20 +41,20 @@ class Spans(NamedTuple):
         return cls(groups.astype(np.int64), onsets, offsets)
 
     @classmethod
-    def joined(cls, parts: Iterable["Spans"]) -> "Spans":
+    def joined(cls, parts: Iterable[Spans]) -> Spans:
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
-    def take(self, index: np.ndarray) -> "Spans":
+    def take(self, index: np.ndarray) -> Spans:
         return Spans(self.group[index], self.onset[index], self.offset[index])
 
     def order(self) -> np.ndarray:
         """The indices by group, and within each by onset."""
         return np.lexsort((self.onset, self.group))
 
-    def ordered(self) -> "Spans":
+    def ordered(self) -> Spans:
         return self.take(self.order())
 
-    def repeated(self, times: int, groups: int) -> "Spans":
+    def repeated(self, times: int, groups: int) -> Spans:
         """Copy i has `i * groups` added to its groups."""
         shifts = np.repeat(np.arange(times) * groups, len(self.group))
         group = np.tile(self.group, times) + shifts

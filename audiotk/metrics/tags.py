@@ -59,7 +59,7 @@ class TagResults(Results):
     def __len__(self) -> int:
         return len(self.truth)
 
-    def of_class(self, label: str) -> "TagResults":
+    def of_class(self, label: str) -> TagResults:
         columns = [index for index, name in enumerate(self.labels) if name == label]
         return TagResults(self.scores[:, columns], self.truth[:, columns], self.threshold, [label])
 

@@ -15,7 +15,7 @@ class Timeline(NamedTuple):
     scores: np.ndarray
 
     @classmethod
-    def of_events(cls, events: Sequence[Event], seconds: float) -> "Timeline":
+    def of_events(cls, events: Sequence[Event], seconds: float) -> Timeline:
         """Each event's score while it lasts, and 0 elsewhere."""
         edges = [time for event in events for time in (event.onset, event.offset)]
         times = np.unique([0, seconds, *edges])

@@ -39,7 +39,7 @@ class Detail(NamedTuple):
     """Spectrum bands in one of `bands`."""
 
     @classmethod
-    def within(cls, frame_step: float, *, spectrum_step: float, span: int, bands: int) -> "Detail":
+    def within(cls, frame_step: float, *, spectrum_step: float, span: int, bands: int) -> Detail:
         """The longest frames up to `frame_step` seconds that divide `span` spectrum frames."""
         most = max(int(frame_step / spectrum_step + 1e-6), 1)
         frames_pooled = max(size for size in range(1, min(most, span) + 1) if span % size == 0)

@@ -2,12 +2,9 @@
 
 import atexit
 import os
-from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
-
-T = TypeVar("T")
 
 
 def is_launched() -> bool:
@@ -39,7 +36,7 @@ def join(device: torch.device) -> None:
     atexit.register(distributed.destroy_process_group)
 
 
-def from_first(value: T) -> T:
+def from_first[T](value: T) -> T:
     """The first process's value, in every process."""
     values = [value]
     if size() > 1:

@@ -3,12 +3,11 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _DEVICES = ("cpu", "cuda")
 
 
@@ -18,7 +17,7 @@ def without_autocast() -> Iterator[None]:
         yield
 
 
-def in_fp32(function: Function) -> Function:
+def in_fp32[Function: Callable[..., Any]](function: Function) -> Function:
     """Under autocast, run `function` without it, and on its 16-bit tensor arguments as fp32.
 
     In fp16 anything under 6e-8 is zero, which includes the floors that keep silence finite.

@@ -32,7 +32,7 @@ def audio_of(clip: Clip, start: float = 0, end: float = EXAMPLE_SECONDS) -> str:
     """From `start` to `end`, in seconds."""
     samples = clip.audio.load(_PLAYBACK_RATE)
     samples = samples[round(start * _PLAYBACK_RATE) : round(end * _PLAYBACK_RATE)]
-    unclipped = samples / max(np.abs(samples).max(), 1)
+    unclipped = samples / np.abs(samples).max(initial=1)
     content = io.BytesIO()
     soundfile.write(content, unclipped, _PLAYBACK_RATE, format="MP3")
     return _data_uri("audio/mpeg", content.getvalue())

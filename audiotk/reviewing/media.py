@@ -66,7 +66,7 @@ def wav_of(context: Context, slowdown: int) -> bytes:
     heard_rate = max(context.rate // slowdown, _LEAST_PLAYBACK_RATE)
     rate = _PLAYBACK_RATE
     samples = read_audio(context.samples, rate, heard_rate)
-    gain = _PLAYBACK_PEAK / max(np.abs(samples).max(), _PLAYBACK_PEAK / _MOST_GAIN)
+    gain = _PLAYBACK_PEAK / np.abs(samples).max(initial=_PLAYBACK_PEAK / _MOST_GAIN)
     content = io.BytesIO()
     soundfile.write(content, gain * samples, rate, format="WAV")
     return content.getvalue()

@@ -38,7 +38,7 @@ def scan_on_cluster(
     files: list[str],
     *,
     plots: bool = False,
-) -> Generator[FileResult, None, None]:
+) -> Generator[FileResult]:
     """Results in order. Workers open the model and the audio by their absolute paths."""
     if model.runtime.path is None:
         raise AudiotkError("A cluster scan needs an ONNX model. Export this one first.")

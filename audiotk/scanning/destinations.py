@@ -34,7 +34,7 @@ class Destination(ABC):
     def write(self, scanner: Scanner, scan: Scan, fingerprint: str) -> None:
         """Run the scanner and write its results, resuming a scan of the same `fingerprint`."""
 
-    def for_live_sound(self) -> "Destination":
+    def for_live_sound(self) -> Destination:
         """The same place, for the partial results of one pipe."""
         if not self.paths():
             return self
@@ -190,7 +190,7 @@ def _left_to_do(scanner: Scanner, journal: Journal, resumable: Iterable[str]) ->
     return [file for file in scanner.files if file not in done]
 
 
-def _resumed(scanner: Scanner, journal: Journal) -> Generator[FileResult, None, None]:
+def _resumed(scanner: Scanner, journal: Journal) -> Generator[FileResult]:
     """Every file's result in order, from the journal or else from the model."""
     to_do = _left_to_do(scanner, journal, scanner.files)
     needs_model = set(to_do)

@@ -15,7 +15,7 @@ from audiotk.inference.results import FileResult
 from audiotk.inference.runtime import Runtime
 
 
-def listen(runtime: Runtime, job: Detecting, files: list[str]) -> Generator[FileResult, None, None]:
+def listen(runtime: Runtime, job: Detecting, files: list[str]) -> Generator[FileResult]:
     """Partial results as events end, and then a last one. Ctrl-C ends the sound, not the program.
 
     Args:

@@ -209,7 +209,7 @@ def draw_detection(
 def _draw_scores(
     axes: Axes, detection: Detection, column: int, span: tuple[float, float], base: float
 ) -> None:
-    first, end = np.searchsorted(detection.times, span)
+    first, end = np.searchsorted(detection.times, span).tolist()
     first = max(first - 1, 0)
     times = detection.times[first : end + 1]
     scores = detection.scores[first:end, column]

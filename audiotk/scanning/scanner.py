@@ -10,7 +10,7 @@ from audiotk.inference.results import FileResult
 from audiotk.scanning.pictures import Pictures
 
 log = logging.getLogger("audiotk")
-ScanFiles = Callable[[list[str]], Generator[FileResult, None, None]]
+ScanFiles = Callable[[list[str]], Generator[FileResult]]
 
 
 class Scanner:
@@ -37,7 +37,7 @@ class Scanner:
         self.shows_progress = shows_progress and sys.stderr.isatty()
         self.failed: list[FileResult] = []
 
-    def results(self, files: list[str]) -> Generator[FileResult, None, None]:
+    def results(self, files: list[str]) -> Generator[FileResult]:
         """One for each file, those with an `error` too."""
         with closing(self.scan_files(files)) as results:
             for result in self._with_progress(results, len(files)):

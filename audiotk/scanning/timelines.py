@@ -27,7 +27,7 @@ class Detection(NamedTuple):
     events: Sequence[Event]
 
     @classmethod
-    def of(cls, detector: Detector, frames: FramePiece, events: Sequence[Event]) -> "Detection":
+    def of(cls, detector: Detector, frames: FramePiece, events: Sequence[Event]) -> Detection:
         return cls(frames.times, frames.scores, detector.labels, detector.thresholds, events)
 
 

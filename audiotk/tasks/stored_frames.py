@@ -29,7 +29,7 @@ class StoredFrames(NamedTuple):
             np.savez(partial, allow_pickle=False, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "StoredFrames":
+    def load(cls, path: Path) -> StoredFrames:
         with np.load(path) as file:
             arrays = dict(file)
         labels = arrays.pop("labels").tolist()

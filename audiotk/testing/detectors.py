@@ -1,6 +1,5 @@
 """Checks on a detector."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -77,7 +76,7 @@ def sweeps(kind: str, spec: registry.Spec) -> None:
     swept = detector.sweep(frames, thresholds).ordered()
     found = [list(detector.at(threshold).events([frames])) for threshold in thresholds]
     expected = Spans.of_events(found, LABELS).ordered()
-    is_same = all(itertools.starmap(np.array_equal, zip(swept, expected, strict=True)))
+    is_same = all(map(np.array_equal, swept, expected, strict=True))
     expect(is_same, "`sweep` differs from `events`")
 
 

@@ -45,7 +45,7 @@ class Batch:
     subframes: int = 1
     """The frames that a head gives for each frame of features."""
 
-    def reordered(self, rows: list[int]) -> "Batch":
+    def reordered(self, rows: list[int]) -> Batch:
         return replace(
             self,
             values=self.values[rows],

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,7 +23,6 @@ from audiotk.training.features import FeatureCache
 from audiotk.training.stages import power_at, seconds_per_step, subframes_at
 from audiotk.workers import hide_progress
 
-T = TypeVar("T")
 _EVALUATION_BATCH_SECONDS = 120
 _EVALUATION_BATCH_CLIPS = 64
 _MOST_LOADERS = 8
@@ -176,7 +175,7 @@ class Examples:
         """`batch` of each group."""
         return self.made_ahead(self.batch, groups)
 
-    def made_ahead(self, make: Callable[[T], Batch], groups: Iterable[T]) -> Iterator[Batch]:
+    def made_ahead[T](self, make: Callable[[T], Batch], groups: Iterable[T]) -> Iterator[Batch]:
         """Later batches are made on other threads while the caller works on this one."""
         if self.device.type != "cpu":
             loaders = min(cpu_count(), _MOST_LOADERS)

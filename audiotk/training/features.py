@@ -78,7 +78,7 @@ class FeatureCache:
         try:
             with np.load(path) as stored:
                 return torch.from_numpy(stored["features"])
-        except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
+        except OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile:
             features = self._compute(clip.audio.load(self.encoder.sample_rate))
         with replacing(path) as partial:
             np.savez(partial, features=features)

@@ -47,7 +47,7 @@ def learning_rate(settings: TrainSettings, epochs_done: float, epochs: int) -> f
 
 def parameter_groups(network: nn.Module) -> list[dict[str, Any]]:
     """For an optimiser. A module with an `lr_factor` learns at that multiple of the rate."""
-    factors = {}
+    factors: dict[nn.Parameter, Any] = {}
     for module in network.modules():  # outer ones first, so that an inner factor prevails
         if hasattr(module, "lr_factor"):
             factors |= dict.fromkeys(module.parameters(), module.lr_factor)

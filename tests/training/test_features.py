@@ -38,7 +38,10 @@ def test_a_frozen_encoder_runs_once_a_clip_and_does_not_change(computed, tmp_pat
     audiotk.fit(model, CLIPS, epochs=3, augmentations=["dropout"])
     assert all(
         map(
-            torch.equal, model.encoder.state_dict().values(), frozen().encoder.state_dict().values()
+            torch.equal,
+            model.encoder.state_dict().values(),
+            frozen().encoder.state_dict().values(),
+            strict=True,
         )
     )
     assert len(computed) == 20

@@ -40,7 +40,7 @@ class Annotation:
     """By index in `events`: the clock time of the onset, where that was asked for and is given."""
 
     @classmethod
-    def timed(cls, name: str, events: Iterable[Event], origin: str = "") -> "Annotation":
+    def timed(cls, name: str, events: Iterable[Event], origin: str = "") -> Annotation:
         """A recording in which these events are heard, and nothing else."""
         events = list(events)
         return cls(name, origin, labels=distinct_labels(events), events=events)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from audiotk.data.cells import WORKBOOK_SUFFIXES, text_lines, workbook_sheets
 from audiotk.data.labels.synonyms import ROLES, is_label_header
@@ -14,7 +14,6 @@ from audiotk.data.tables import HEADER_WITHIN, Table, table_in_sheet, table_in_t
 from audiotk.data.text import decode_file
 from audiotk.errors import AudiotkError, unknown
 
-T = TypeVar("T")
 # What Raven, BirdNET-Analyzer and people put between a recording's name and a label file's suffix.
 _TAIL = re.compile(
     r"""
@@ -124,7 +123,7 @@ class LabelFile:
         numbered = enumerate(text_lines(self.text), start=1)
         return [(number, line) for number, line in numbered if line.strip()]
 
-    def json_lines(self, parse: Callable[[Any], T], expected: str) -> list[T]:
+    def json_lines[T](self, parse: Callable[[Any], T], expected: str) -> list[T]:
         """Read a file that has one JSON value on each line.
 
         Args:

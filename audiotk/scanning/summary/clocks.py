@@ -24,7 +24,7 @@ class Readings(NamedTuple):
     utc_offset: np.ndarray
 
     @classmethod
-    def of(cls, times: Iterable[datetime | None]) -> "Readings":
+    def of(cls, times: Iterable[datetime | None]) -> Readings:
         pairs = np.fromiter(map(_face_and_offset, times), np.dtype((float, 2)))
         return cls(pairs[:, 0], pairs[:, 1])
 
@@ -32,15 +32,15 @@ class Readings(NamedTuple):
     def is_known(self) -> np.ndarray:
         return ~np.isnan(self.face)
 
-    def take(self, indices: np.ndarray) -> "Readings":
+    def take(self, indices: np.ndarray) -> Readings:
         return Readings(self.face[indices], self.utc_offset[indices])
 
-    def or_else(self, others: "Readings") -> "Readings":
+    def or_else(self, others: Readings) -> Readings:
         """These where they are known, and elsewhere the `others`."""
         face = np.where(self.is_known, self.face, others.face)
         return Readings(face, np.where(self.is_known, self.utc_offset, others.utc_offset))
 
-    def in_zone(self, zone: tzinfo) -> "Readings":
+    def in_zone(self, zone: tzinfo) -> Readings:
         """As a clock in `zone` showed them. Those with no offset stay as they are."""
         has_offset = ~np.isnan(self.utc_offset)
         utc = self.face[has_offset] - self.utc_offset[has_offset]
@@ -67,7 +67,7 @@ def parse_zone(name: str) -> tzinfo:
         if name.startswith(("+", "-")):
             return datetime.strptime(name, "%z").tzinfo or UTC
         return ZoneInfo(name)
-    except (ValueError, OSError, ZoneInfoNotFoundError):
+    except ValueError, OSError, ZoneInfoNotFoundError:
         raise AudiotkError(
             f"Unknown time zone {name!r}. Examples: Europe/Paris, UTC, +05:30."
         ) from None

@@ -22,12 +22,12 @@ class Parts(NamedTuple):
     """Whether its span starts with it."""
 
     @classmethod
-    def whole(cls, period: np.ndarray, seconds: np.ndarray) -> "Parts":
+    def whole(cls, period: np.ndarray, seconds: np.ndarray) -> Parts:
         """Spans that each lie in one period."""
         return cls(np.arange(len(period)), period, seconds, np.ones(len(period), bool))
 
     @classmethod
-    def cut(cls, starts: np.ndarray, ends: np.ndarray, period_seconds: int) -> "Parts":
+    def cut(cls, starts: np.ndarray, ends: np.ndarray, period_seconds: int) -> Parts:
         """Period 0 starts at time 0. `starts` and `ends` are in seconds, [spans]."""
         length = period_seconds * _TICKS
         starts = np.round(starts * _TICKS).astype(np.int64)
@@ -42,7 +42,7 @@ class Parts(NamedTuple):
         part_ends = np.minimum(ends[span], (period + 1) * length)
         return cls(span, period, (part_ends - part_starts) / _TICKS, place_in_span == 0)
 
-    def repeating(self, periods: int) -> "Parts":
+    def repeating(self, periods: int) -> Parts:
         """In a cycle of so many periods, such as the hours of a day."""
         return self._replace(period=self.period % periods)
 

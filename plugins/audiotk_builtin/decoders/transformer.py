@@ -24,7 +24,7 @@ class _Sources(NamedTuple):
     keys: Tensor  # [rows, H, sources, width / H]
     values: Tensor  # likewise
 
-    def then(self, newest: "_Sources") -> "_Sources":
+    def then(self, newest: _Sources) -> _Sources:
         """One more word comes in at the end and the first goes out, so the shapes stay."""
         return _Sources(
             keys=torch.cat([self.keys[:, :, 1:], newest.keys], 2),

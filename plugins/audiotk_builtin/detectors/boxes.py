@@ -55,7 +55,7 @@ class _Runs(NamedTuple):
     peak: np.ndarray
 
     @classmethod
-    def of_frames(cls, times: np.ndarray, scores: np.ndarray, half: int) -> "_Runs":
+    def of_frames(cls, times: np.ndarray, scores: np.ndarray, half: int) -> _Runs:
         """`scores` has `half` more frames than `times` [frames + 1] tells of, on each side."""
         scores = scores.astype(np.float64)
         before = scores[: -2 * half]
@@ -65,19 +65,19 @@ class _Runs(NamedTuple):
         frames = np.ones(len(own), np.int64)
         return cls(is_event, times[:-1], times[1:], frames, own, own, own).alternating()
 
-    def then(self, later: "_Runs") -> "_Runs":
+    def then(self, later: _Runs) -> _Runs:
         fields = (np.concatenate(pair) for pair in zip(self, later, strict=True))
         return _Runs(*fields).alternating()
 
-    def take(self, index: np.ndarray | slice) -> "_Runs":
+    def take(self, index: np.ndarray | slice) -> _Runs:
         return _Runs(*(field[index] for field in self))
 
-    def alternating(self) -> "_Runs":
+    def alternating(self) -> _Runs:
         """With neighbours of one kind joined."""
         changes = np.flatnonzero(self.is_event[1:] != self.is_event[:-1]) + 1
         return self.joined_from(np.append(0, changes))
 
-    def joined_from(self, firsts: np.ndarray) -> "_Runs":
+    def joined_from(self, firsts: np.ndarray) -> _Runs:
         """One run from each of these indices up to the next."""
         lasts = np.append(firsts[1:], len(self.onset)) - 1
         return _Runs(

@@ -31,7 +31,7 @@ class Rules(NamedTuple):
     tail: np.ndarray
     """The seconds that are added to an event's end."""
 
-    def take(self, index: np.ndarray) -> "Rules":
+    def take(self, index: np.ndarray) -> Rules:
         return Rules(*(values[index] for values in self))
 
 
@@ -45,14 +45,14 @@ class Parts(NamedTuple):
     is_new: np.ndarray
     """Whether an onset parts it from what came before."""
 
-    def take(self, index: np.ndarray) -> "Parts":
+    def take(self, index: np.ndarray) -> Parts:
         return Parts(*(values[index] for values in self))
 
-    def then(self, later: "Parts") -> "Parts":
+    def then(self, later: Parts) -> Parts:
         both = Parts(*(np.concatenate(pair) for pair in zip(self, later, strict=True)))
         return both.take(np.argsort(both.column, kind="stable"))
 
-    def joined(self, gap: np.ndarray) -> "Parts":
+    def joined(self, gap: np.ndarray) -> Parts:
         """Across pauses of up to `gap` [columns] seconds, but never across an onset."""
         if not len(self.column):
             return self
@@ -67,12 +67,12 @@ class Parts(NamedTuple):
         """Whether each is the latest of its column."""
         return np.diff(self.column, append=-1) != 0
 
-    def with_tails(self, tail: np.ndarray, end: float) -> "Parts":
+    def with_tails(self, tail: np.ndarray, end: float) -> Parts:
         """Each `tail` [columns] seconds longer, but not past the next of its column, nor `end`."""
         limit = np.where(self.is_last(), end, np.roll(self.onset, -1))
         return self._replace(offset=np.minimum((self.offset + tail[self.column]).round(6), limit))
 
-    def kept(self, rules: Rules) -> "Parts":
+    def kept(self, rules: Rules) -> Parts:
         """Those that are sure enough and long enough."""
         is_sure = self.score >= rules.threshold[self.column]
         seconds = self.offset - self.onset

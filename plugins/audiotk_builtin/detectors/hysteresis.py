@@ -31,11 +31,11 @@ class _Stretch(NamedTuple):
     scores: np.ndarray
     """[frames]"""
 
-    def then(self, later: "_Stretch") -> "_Stretch":
+    def then(self, later: _Stretch) -> _Stretch:
         times = np.concatenate([self.times[:-1], later.times])
         return _Stretch(times, np.concatenate([self.scores, later.scores]))
 
-    def between(self, first: int, end: int) -> "_Stretch":
+    def between(self, first: int, end: int) -> _Stretch:
         return _Stretch(self.times[first : end + 1], self.scores[first:end])
 
 

@@ -204,7 +204,7 @@ class _RavenReader(TableReader):
         for path in (folder / recording_path(first), *folder.rglob(glob.escape(_base_name(first)))):
             try:
                 return duration(path)
-            except (AudioError, OSError):
+            except AudioError, OSError:
                 continue
         raise row.error(
             f"the selection runs from {first} into {last}, and neither the table nor a recording "

@@ -26,6 +26,6 @@ def audiotk_pretrained_for(source: str) -> str | None:
 def _is_ast_folder(folder: Path) -> bool:
     try:
         config = json.loads((folder / "config.json").read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return isinstance(config, dict) and config.get("model_type") == "audio-spectrogram-transformer"

@@ -50,7 +50,9 @@ class NgramMatches:
     def __init__(self, results: CaptionResults) -> None:
         self._clips = len(results)
         self.length = np.array([len(candidate) for candidate in results.candidates])
-        self.closest_length = np.array(list(map(_closest_length, self.length, results.references)))
+        self.closest_length = np.array(
+            list(map(_closest_length, self.length.tolist(), results.references, strict=True))
+        )
 
         # Sentences are numbered with the candidates first.
         sentences = [*results.candidates, *itertools.chain.from_iterable(results.references)]
