@@ -3,6 +3,7 @@
 import inspect
 import logging
 import pkgutil
+from annotationlib import Format
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -58,7 +59,7 @@ class Component:
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         component = super().__new__(cls)
-        _self, *names = inspect.signature(cls.__init__).parameters
+        _self, *names = inspect.signature(cls.__init__, annotation_format=Format.STRING).parameters
         positional = dict(zip(names, args, strict=False))
         # Past `__setattr__`, which a torch module is not ready for until its `__init__` has run.
         component.__dict__["arguments"] = positional | options

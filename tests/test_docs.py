@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import audiotk
+import reference
 from audiotk.recipes.schema import EvaluateSettings, ModelSettings
 from audiotk.recipes.studies import Claim, View
 from audiotk.recipes.training import TrainSettings
@@ -47,6 +48,12 @@ def test_examples_run(page, tmp_path, monkeypatch, quickstart, fresh_registry):
             )
             result = cli(*words, *quick)
             assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_the_reference_is_what_the_code_says(name, fresh_registry):
+    """`python tests/reference.py` writes it anew."""
+    assert (reference.FOLDER / name).read_text(encoding="utf-8") == reference.PAGES[name]()
 
 
 def test_every_setting_is_documented():

@@ -68,5 +68,5 @@ def main() -> None:
 
 for module in (training, inference, finding, reviewing, detections, scoring, plugins, gpu):
     for command in vars(module).values():
-        if isinstance(command, click.Command):
+        if isinstance(command, click.Command) and command not in scoring.score.commands.values():
             main.add_command(command)

@@ -1,6 +1,7 @@
 """ONNX Runtime, imported with its telemetry off."""
 
 import os
+from typing import TypeAlias
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
 
@@ -9,7 +10,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph, InvalidPro
 
 onnxruntime.disable_telemetry_events()
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession  # noqa: UP040 (a `type` cannot be called)
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
 FILE_ERRORS = (InvalidGraph, InvalidProtobuf, NoSuchFile)

@@ -151,9 +151,9 @@ _USUAL_MAX_LENGTH = 30
 
 
 class Decoder(Component, nn.Module, ABC):
-    max_length = _USUAL_MAX_LENGTH
+    max_length: int = _USUAL_MAX_LENGTH
     """The most steps that will follow `prepare`, for sizing a cache. The model keeps it true."""
-    shares_memory = False
+    shares_memory: bool = False
     """Whether `step` also takes B * k tokens and states, clip by clip, with a memory of B."""
 
     @abstractmethod
@@ -194,7 +194,7 @@ class Search(Component, nn.Module, ABC):
     `audiotk.models.control.loop` makes its loop exportable.
     """
 
-    max_length = _USUAL_MAX_LENGTH
+    max_length: int = _USUAL_MAX_LENGTH
     """The most steps that it takes."""
 
     def build(self, vocabulary: Sequence[str]) -> None:
