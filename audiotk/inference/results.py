@@ -60,12 +60,3 @@ class Caption(str):
         caption = cls("; ".join(window.label for window in windows))
         caption.windows = windows
         return caption
-
-
-def has_several_windows(captions: list[Event]) -> bool:
-    return len({caption.onset for caption in captions}) > 1
-
-
-def has_rivals(captions: list[Event]) -> bool:
-    """Whether some window has more than one caption."""
-    return len({caption.onset for caption in captions}) < len(captions)

@@ -22,7 +22,7 @@ def tagger_only(monkeypatch):
 
 
 def test_it_checks_and_times_training_tagging_and_captioning(monkeypatch):
-    tagger, _, captioner = device.TRIALS
+    tagger, *_, captioner = device.TRIALS
     monkeypatch.setattr(device, "TRIALS", [small(tagger), small(captioner, engines=["PyTorch"])])
     result = cli("check-gpu", "--device", "cpu")
     assert result.exit_code == 0, result.output

@@ -6,6 +6,7 @@ import pyloudnorm
 import pytest
 
 import audiotk
+from audiotk import registry
 from audiotk.data.clips import event_density
 from audiotk.data.labels.reading import read_annotations
 from audiotk.data.soundscapes.signals import shift_pitch
@@ -131,7 +132,7 @@ def test_backgrounds_come_from_several_folders_that_a_recipe_names(tmp_path):
     recipe = tmp_path / "recipe.yaml"
     recipe.write_text("data: {name: soundscapes, train: 20, pitch: 0, backgrounds: [a, b, a]}")
     ((point,),) = [sweep.points for sweep in expand("recipe", read_recipe(recipe), {})]
-    clips = audiotk.create("dataset", **point.recipe.data).clips()
+    clips = registry.build("dataset", point.recipe.data).clips()
     assert {clip.audio.background.name for clip in clips} == {
         str(tmp_path / folder / "noise.wav") for folder in "ab"
     }

@@ -38,8 +38,12 @@ def test_a_full_disk_leaves_the_earlier_model_and_the_run_can_go_on(
     tmp_path, disk_of, monkeypatch, checkpoint_seconds
 ):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", checkpoint_seconds)
-    audiotk.run(TINY_RECIPE, out=tmp_path)
-    grown, earlier = ["sweep.seed=[0, 1]"], next(tmp_path.glob("cells/*/model.safetensors"))
+    small_report = "train.validation=0"  # with learning curves it would outgrow the model
+    audiotk.run(TINY_RECIPE, [small_report], out=tmp_path)
+    grown, earlier = (
+        [small_report, "sweep.seed=[0, 1]"],
+        next(tmp_path.glob("cells/*/model.safetensors")),
+    )
     content = earlier.read_bytes()
     disk_of(10_000)
     (failure,) = audiotk.run(TINY_RECIPE, grown, out=tmp_path, workers=1).failures.values()

@@ -93,7 +93,14 @@ def test_a_killed_scan_ends_as_an_unbroken_one(processes, quickstart, archive, t
             killed_after=whole * moments.uniform(0.05, 0.4),
         )
     finish(processes, scan_into, quickstart.folder, archive, tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+    resumed, whole = (
+        [line.rpartition(",") for line in (tmp_path / name).read_text().splitlines()[1:]]
+        for name in ("out.csv", "whole.csv")
+    )
+    assert [key for key, _, _ in resumed] == [key for key, _, _ in whole]
+    # A resumed scan forms other batches, whose rounding may change the last printed digit.
+    scores = [float(score) for *_, score in whole]
+    assert [float(score) for *_, score in resumed] == pytest.approx(scores, abs=1.5e-6)
 
 
 def test_ctrl_c_says_how_to_resume(tmp_path):

@@ -149,12 +149,12 @@ def test_the_paper_has_23_trainings_and_the_study_scales_down_by_overrides(tmp_p
 
 
 def test_settings_beside_include_reach_every_included_recipe():
-    sweeps = expand("scaled", read_recipe(find_recipe("weak-labels-scaled")), {"train.epochs": 3})
+    sweeps = expand("scaled", read_recipe(find_recipe("weak-labels-scaled")), {"train.lr": 3})
     by_name = {sweep.name: sweep for sweep in sweeps}
     recipes = [point.recipe for sweep in sweeps for point in sweep.points]
-    assert {
-        (r.model.encoder["name"], r.model.encoder["bands"], r.train.epochs) for r in recipes
-    } == {("crnn", 32, 3)}
+    assert {(r.model.encoder["name"], r.model.encoder["bands"], r.train.lr) for r in recipes} == {
+        ("crnn", 32, 3)
+    }
     assert by_name["table-4"].axes["seed"] == ["0", "1", "2"]
     assert by_name["fig-6"].points[0].recipe.data["unlabelled"] == 0.5
 
@@ -188,9 +188,9 @@ def test_compare_poolers_ranks_a_third_partys_too(tmp_path, fresh_registry):
 
     audiotk.register("aggregator", "nothing", Nothing)
     overrides = {
-        "data": TINY_RECIPE["data"],
+        "data": STUDY["data"] | {"train": 30, "validation": 5, "test": 10, "seconds": 1},
         "model.encoder": TINY_CNN,
-        "train.epochs": 3,
+        "train.epochs": 6,
         "sweep.seed": [0],
     }
     audiotk.run("compare-poolers", overrides, out=tmp_path)

@@ -6,7 +6,7 @@ from typing import IO
 from audiotk import Annotations, FileResult, Format, LabelFile, Scan
 from audiotk.data.cells import WORKBOOK_SUFFIXES, format_rows
 from audiotk.data.labels.table import TableReader
-from audiotk.inference.results import has_rivals, has_several_windows
+from audiotk_builtin.formats.captions import has_rivals, has_several_windows
 
 Row = list[object]
 

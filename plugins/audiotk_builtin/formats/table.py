@@ -6,7 +6,7 @@ from typing import IO
 
 from audiotk import Event, FileResult, Format, Scan
 from audiotk.errors import printable
-from audiotk.inference.results import has_rivals, has_several_windows
+from audiotk_builtin.formats.captions import has_rivals, has_several_windows
 
 log = logging.getLogger("audiotk")
 
