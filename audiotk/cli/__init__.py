@@ -1,7 +1,5 @@
 """The `audiotk` command. Each subcommand parses, calls one public function, and prints."""
 
-import atexit
-import gc
 import io
 import logging
 import os
@@ -63,7 +61,6 @@ class _Group(click.Group):
 @click.version_option(package_name="audiotk")
 def main() -> None:
     """Tag, time and caption sounds. Start with: audiotk run quickstart"""
-    atexit.register(gc.freeze)  # after an export, collecting garbage on the way out takes seconds
 
 
 for module in (training, inference, finding, reviewing, detections, scoring, plugins, gpu):

@@ -143,5 +143,7 @@ def test_the_starter_works_with_a_home_that_cannot_be_written(here):
     }
     environment |= {"HOME": str(here / "a.wav" / "home"), "TMPDIR": str(here)}
     code = "import audiotk, sys; print(len(audiotk.load('starter').tag('a.wav')), 'torch' in sys.modules)"
-    assert python(code, env=environment).stdout.split() == ["10", "True"]
+    command = "from audiotk.cli import main; main(['tag', 'a.wav', '--model', 'starter'])"
+    converting = python(command, env=environment)
+    assert "Converting" in converting.stderr and "leaked" not in converting.stderr  # torch's exit
     assert python(code, env=environment).stdout.split() == ["10", "False"]
