@@ -91,9 +91,39 @@ class BiRnn(nn.Module):
         """[B, T, inputs], with each clip's frames [B], to [B, T, 2 * hidden]."""
         if torch.onnx.is_in_onnx_export():
             return self._as_onnx_operator(x, lengths)
-        backwards, _ = self.back(_reverse(x, lengths))
-        forwards, _ = self.ahead(x)
+        if isinstance(self.ahead, nn.GRU) and x.device.type == "cpu":
+            forwards, backwards = self._both_grus_at_once(torch.stack([x, _reverse(x, lengths)]))
+        else:
+            backwards, _ = self.back(_reverse(x, lengths))
+            forwards, _ = self.ahead(x)
         return torch.cat([forwards, _reverse(backwards, lengths)], -1)
+
+    def _both_directions(self, name: str) -> Tensor:
+        return torch.stack([getattr(self.ahead, name), getattr(self.back, name)])
+
+    def _both_grus_at_once(self, x: Tensor) -> Tensor:
+        """[2, B, T, inputs] to [2, B, T, hidden].
+
+        On a CPU torch's GRU spends most of its time calling small operations. This has fewer.
+        """
+        hidden = self.ahead.hidden_size
+        sizes = [2 * hidden, hidden]  # the reset and update gates, and the candidate state
+        input_weights = self._both_directions("weight_ih_l0").mT
+        input_bias = self._both_directions("bias_ih_l0")[:, None]
+        gate_weights, new_weights = self._both_directions("weight_hh_l0").mT.split(sizes, 2)
+        gate_bias, new_bias = self._both_directions("bias_hh_l0")[:, None].split(sizes, 2)
+
+        inputs = input_bias.baddbmm(x.flatten(1, 2), input_weights).unflatten(1, x.shape[1:3])
+        gate_inputs, new_inputs = inputs.split(sizes, 3)
+        gate_inputs = gate_inputs + gate_bias[:, None]
+        state = x.new_zeros(2, x.shape[1], hidden)
+        states = []
+        for gate_input, new_input in zip(gate_inputs.unbind(2), new_inputs.unbind(2), strict=True):
+            reset, update = gate_input.baddbmm(state, gate_weights).sigmoid().chunk(2, 2)
+            new = new_input.addcmul(reset, new_bias.baddbmm(state, new_weights)).tanh()
+            state = new.lerp(state, update)
+            states.append(state)
+        return torch.stack(states, 2)
 
     def _as_onnx_operator(self, x: Tensor, lengths: Tensor) -> Tensor:
         """ONNX's RNNs take lengths. The exporter's translation is slower, and fixes T."""
@@ -109,8 +139,7 @@ class BiRnn(nn.Module):
         onnx_order = torch.tensor(rows)
 
         def both_directions(name: str) -> Tensor:
-            stacked = torch.stack([getattr(self.ahead, name), getattr(self.back, name)])
-            return stacked.index_select(1, onnx_order)
+            return self._both_directions(name).index_select(1, onnx_order)
 
         bias = torch.cat([both_directions("bias_ih_l0"), both_directions("bias_hh_l0")], 1)
         time_first = x.transpose(0, 1)
