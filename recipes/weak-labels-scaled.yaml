@@ -4,6 +4,8 @@
 extends: weak-labels
 title: The weak-label study, scaled down
 let:
+  epochs: 18
+  timed_epochs: 12
   batch: 12
   seeds: [0, 1, 2]
   sizes:  # fewer clips need more epochs to level off
@@ -14,7 +16,7 @@ let:
   # ESC-50's recordings last 5 s.
   event_ranges: [[0, 0.5], [0.5, 1], [1, 2], [2, 3.5], [3.5, 5]]
   bins: [0, 0.5, 1, 2, 3.5, 5]
-  truncations: [0.2, 0.5, 1, 2, 3.5, null]
+  truncations: [0.2, 0.5, 1, 3, null]
 data:
   events: esc50/clips.csv
   backgrounds: backgrounds
@@ -32,7 +34,6 @@ model:
     layers: 1
     dropout: 0
 train:
-  epochs: 12
   schedule: one_cycle
   lr: 5e-3
   clip_gradients: 1

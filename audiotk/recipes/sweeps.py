@@ -115,6 +115,7 @@ def _points(
         for axis, label in position.items():
             changed = overridden(changed, axes[axis][label])
         variables = changed.pop("let", None) or {}
+        variables = _substituted(variables, variables)  # one may stand for another
         points.append(Point(position, resolve_recipe(_substituted(changed, variables), where)))
     if not points:
         raise AudiotkError(f"`exclude` leaves no point in the sweep of {where}.")

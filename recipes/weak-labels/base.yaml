@@ -2,6 +2,8 @@
 # The paper gives no epochs or batch size, so these are the DCASE 2020 baseline's.
 title: The weak-label study's standard training
 let:
+  epochs: 200
+  timed_epochs: 200  # for trainings that are told when each event is, which learn sooner
   batch: 24
   clip_lengths: [0.2, 0.5, 1, 3, 5, 10]
   event_ranges: [[0, 0.5], [0.5, 1], [1, 3], [3, 5], [5, 10]]
@@ -16,7 +18,7 @@ model:
   encoder: crnn
   aggregator: {name: lp, p: 1}
 train:
-  epochs: 200
+  epochs: $epochs
   batch_size: $batch
   optimizer: adam
   lr: 1e-3

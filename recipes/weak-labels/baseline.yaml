@@ -5,6 +5,7 @@ title: The baseline that Fig. 6 and 7 test
 data: {polyphony: [1, 3], weak: 0.25, unlabelled: 0.5, seed: 1}
 model: {aggregator: class_attention, pretrained: $baseline}
 train:
+  epochs: $timed_epochs
   teacher: {}
   loss: finest
   streams: {weak: 6, unlabelled: 12, strong: 6}

@@ -3,7 +3,7 @@ title: "Fig. 9: training and test clip lengths"
 evaluate: {aggregator: {name: lp, p: 5}}
 sweep:
   Training clip:
-    ideal: {train.mask: both}
+    ideal: {train.mask: both, let.epochs: $timed_epochs}
     0.5 s: {data.clip_seconds: 0.5}
     1 s: {data.clip_seconds: 1}
     3 s: {data.clip_seconds: 3}

@@ -1,5 +1,6 @@
 extends: weak-labels/tables
 title: "Table I: segmentation and batch normalisation"
+train: {epochs: $timed_epochs}
 sweep:
   Clips:
     masked: {train.mask: both, evaluate.mask: both}

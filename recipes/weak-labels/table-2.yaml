@@ -3,7 +3,7 @@ title: "Table II: clip-level and frame-level loss"
 sweep:
   Loss: {key: train.loss, values: [clip, frame]}
   Clips:
-    masked: {train.mask: both, evaluate.mask: both}
+    masked: {train.mask: both, evaluate.mask: both, let.epochs: $timed_epochs}
     10 s: {}
 views:
   - rows: [Loss]

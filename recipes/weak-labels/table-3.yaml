@@ -5,9 +5,9 @@ sweep:
     input and output: {let.mask: both}
     output only: {let.mask: output}
   Applied at:
-    training: {train.mask: $mask}
+    training: {train.mask: $mask, let.epochs: $timed_epochs}
     test: {evaluate.mask: $mask}
-    both: {train.mask: $mask, evaluate.mask: $mask}
+    both: {train.mask: $mask, evaluate.mask: $mask, let.epochs: $timed_epochs}
 views:
   - rows: [Mask]
     columns: Applied at

@@ -4,7 +4,7 @@ sweep:
   Training p: {key: model.aggregator.p, values: [1, 2, 5]}
   Clips:
     10 s: {}
-    ideal: {train.mask: both, evaluate.mask: both}
+    ideal: {train.mask: both, evaluate.mask: both, let.epochs: $timed_epochs}
   Split: {key: evaluate.split, values: [validation, test]}
   seed: $seeds
 views:

@@ -1,6 +1,6 @@
 extends: weak-labels/base
 title: "Section V-B: how many training clips, in the ideal scenario"
-train: {mask: both}
+train: {mask: both, epochs: $timed_epochs}
 evaluate: {mask: both}
 sweep:
   Training clips: {key: data.train, values: $sizes}
