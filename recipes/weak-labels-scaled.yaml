@@ -1,8 +1,11 @@
 # audiotk run weak-labels-scaled data.events=ESC50.csv "data.backgrounds=[FOLDER, FOLDER]"
 # The whole study with a smaller network and a shorter training, on ESC-50's sounds.
 # docs/weak-labels.md gives its results.
-extends: weak-labels
 title: The weak-label study, scaled down
+include:
+  - weak-labels
+  - weak-labels/why-softmax
+  - weak-labels/why-threshold
 let:
   epochs: 18
   timed_epochs: 12
@@ -11,12 +14,11 @@ let:
   sizes:  # fewer clips need more epochs to level off
     500: {data.train: 500, train.epochs: 36}
     1000: {data.train: 1000, train.epochs: 24}
-    2000: {data.train: 2000, train.epochs: 16}
     4000: {}
   # ESC-50's recordings last 5 s.
   event_ranges: [[0, 0.5], [0.5, 1], [1, 2], [2, 3.5], [3.5, 5]]
   bins: [0, 0.5, 1, 2, 3.5, 5]
-  truncations: [0.2, 0.5, 1, 3, null]
+  truncations: [0.2, 0.5, null]
 data:
   events: esc50/clips.csv
   backgrounds: backgrounds

@@ -48,7 +48,9 @@ def page(title, parts):
 
 
 def command_parts(command, parent=None):
-    context = click.Context(command, parent, command.name, terminal_width=110)
+    context = click.Context(
+        command, parent, command.name, terminal_width=110, **command.context_settings
+    )
     if not isinstance(command, click.Group):
         return [f"## {context.command_path}", f"```text\n{command.get_help(context)}\n```"]
     context.info_name = "audiotk" if parent is None else command.name

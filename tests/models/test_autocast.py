@@ -93,13 +93,13 @@ def cuda_autocast():
 @pytest.mark.usefixtures("cuda_autocast")
 @pytest.mark.parametrize("kind", [torch.nn.GRU, torch.nn.LSTM])
 def test_recurrent_layers_are_out_of_cudnns_autocast(kind):
-    layer = BiRnn(kind, 4, 4)
+    layer = BiRnn(kind, 4, 4).to("meta")  # as on a GPU, torch's own layers are called
     seen = []
     for half in (layer.ahead, layer.back):
         half.register_forward_pre_hook(
             lambda _, inputs: seen.append((torch.is_autocast_enabled("cuda"), inputs[0].dtype))
         )
-    layer(torch.ones(1, 3, 4, dtype=torch.bfloat16), torch.tensor([3]))
+    layer(torch.ones(1, 3, 4, dtype=torch.bfloat16, device="meta"), torch.tensor([3]))
     assert seen == [(False, torch.float32)] * 2
 
 
