@@ -6,6 +6,7 @@ include:
   - weak-labels
   - weak-labels/why-softmax
   - weak-labels/why-threshold
+  - weak-labels/why-seed
 let:
   epochs: 18
   timed_epochs: 12
