@@ -130,9 +130,8 @@ def checked_options(component: type, options: Mapping[str, Any], where: str) -> 
         if isinstance(value, Path):
             setattr(checked, key, _absolute(value, _folder_of(written)))
         elif isinstance(written, list) and _are_paths(value):
-            setattr(
-                checked, key, list(map(_absolute, value, map(_folder_of, written), strict=True))
-            )
+            pairs = zip(value, written, strict=True)
+            setattr(checked, key, [_absolute(path, _folder_of(text)) for path, text in pairs])
     return checked
 
 

@@ -63,10 +63,12 @@ class Captioner(AudioModel):
     def keep_n_best(self, count: int) -> None:
         """Swap in a search that returns so many captions: its own kind, or else the usual one."""
         own = registry.describe("search", self.search)
-        spec = own
-        if "n_best" not in own:
-            spec = registry.resolve("search", defaults.for_task(self.task).parts["search"])
-            spec |= {key: own[key] for key in spec.keys() & own.keys() - {"name"}}
+        if "n_best" in own:
+            spec = own
+        else:
+            usual = registry.resolve("search", defaults.for_task(self.task).parts["search"])
+            kept_options = {key: own[key] for key in own if key in usual and key != "name"}
+            spec = usual | kept_options
         if "width" in spec:
             spec["width"] = max(spec["width"], count)
         self.swap_search(registry.build("search", spec | {"n_best": count}))

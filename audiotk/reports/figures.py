@@ -28,16 +28,22 @@ def line_figure(grid: Grid) -> Iterator[Figure]:
     across = min(len(panels), _PANELS_A_ROW)
     down = math.ceil(len(panels) / _PANELS_A_ROW)
     with drawing(3.1 * across + 2.2, 2.9 * down) as figure:
-        all_axes = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-        for axes, rows in zip(all_axes, panels.values(), strict=False):
+        all_axes = panel_axes(figure, len(panels), across)
+        for axes, rows in zip(all_axes, panels.values(), strict=True):
             _draw_panel(axes, grid, rows)
-        for axes in all_axes[len(panels) :]:
-            axes.remove()
         all_axes[0].set_ylabel(grid.scale.name)
         if grid.row_axes:
             line_axis = grid.row_axes[-1]
             legend(all_axes[across - 1], grid.scorer.axes[line_axis], line_axis)
         yield figure
+
+
+def panel_axes(figure: Figure, count: int, across: int) -> list[Axes]:
+    """So many panels, row by row, that share their y axis."""
+    grid = figure.subplots(math.ceil(count / across), across, sharey=True, squeeze=False).ravel()
+    for spare in grid[count:]:
+        spare.remove()
+    return list(grid[:count])
 
 
 def _draw_panel(axes: Axes, grid: Grid, rows: list[Row]) -> None:

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from audiotk import defaults
 from audiotk.metrics.metric import metric_named
+from audiotk.reports.figures import panel_axes
 from audiotk.runs.folder import RunFolder
 from audiotk.runs.planning import PlannedSweep, by_training
 from audiotk.scanning.plots import drawing
@@ -88,15 +89,12 @@ def curves_figure(curves: Sequence[Curve]) -> Iterator[Figure]:
     across = min(len(curves), _PANELS_A_ROW)
     down = math.ceil(len(curves) / _PANELS_A_ROW)
     with drawing(2.3 * across, 1.6 * down + 0.3) as figure:
-        all_axes = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-        for axes, curve in zip(all_axes, curves, strict=False):
+        for axes, curve in zip(panel_axes(figure, len(curves), across), curves, strict=True):
             axes.plot(list(curve.values), list(curve.values.values()), linewidth=1.2)
             axes.plot(curve.kept, curve.values.get(curve.kept, math.nan), "C0o", markersize=3)
             axes.set_title(textwrap.fill(curve.title, _TITLE_CHARACTERS), size=7)
             axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
             axes.grid(axis="y", alpha=0.3)
-        for axes in all_axes[len(curves) :]:
-            axes.remove()
         figure.supxlabel("Epoch", size=9)
         figure.supylabel(f"Validation {curves[0].figure}", size=9)
         yield figure

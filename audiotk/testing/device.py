@@ -55,6 +55,16 @@ class Trial:
     seconds: float = 3.0
 
 
+def _captioner_trial(name: str, decoder: str) -> Trial:
+    return Trial(
+        name=name,
+        task="captioning",
+        components={"encoder": "cnn", "decoder": decoder, "search": {"name": "beam", "width": 3}},
+        engines=("PyTorch", "ONNX fp32"),
+        epochs=8,
+    )
+
+
 TRIALS = (
     Trial(
         name="CNN tagger",
@@ -71,28 +81,8 @@ TRIALS = (
         epochs=10,
         seconds=1.0,
     ),
-    Trial(
-        name="transformer captioner",
-        task="captioning",
-        components={
-            "encoder": "cnn",
-            "decoder": "transformer",
-            "search": {"name": "beam", "width": 3},
-        },
-        engines=("PyTorch", "ONNX fp32"),
-        epochs=8,
-    ),
-    Trial(
-        name="LSTM captioner",
-        task="captioning",
-        components={
-            "encoder": "cnn",
-            "decoder": "attention_lstm",
-            "search": {"name": "beam", "width": 3},
-        },
-        engines=("PyTorch", "ONNX fp32"),
-        epochs=8,
-    ),
+    _captioner_trial("transformer captioner", "transformer"),
+    _captioner_trial("LSTM captioner", "attention_lstm"),
 )
 
 
