@@ -30,7 +30,7 @@ def _local_executor(workers: int) -> Iterator[Executor]:
     import loky  # unlike multiprocessing, it does not run the caller's script again in each worker
 
     pool = loky.ProcessPoolExecutor(
-        workers, initializer=_end_with_parent, initargs=(os.getpid(),), env={QUIET: "1"}
+        workers, initializer=_start_worker, initargs=(os.getpid(),), env={QUIET: "1"}
     )
     try:
         yield pool
@@ -50,6 +50,14 @@ def _dask_executor(scheduler: str) -> Iterator[Executor]:
         raise AudiotkError(f"There is no Dask scheduler at {scheduler}: {error}") from error
     with client:
         yield client.get_executor(pure=False)
+
+
+def _start_worker(parent: int) -> None:
+    from tqdm import tqdm
+
+    # Its own lock is a semaphore, which Python would report as leaked when the worker is killed.
+    tqdm.set_lock(threading.RLock())
+    _end_with_parent(parent)
 
 
 def _end_with_parent(parent: int) -> None:

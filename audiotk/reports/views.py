@@ -11,6 +11,7 @@ from audiotk.data.cells import format_rows
 from audiotk.metrics.intervals import Estimate
 from audiotk.recipes.studies import Position, View
 from audiotk.reports.scale import Scale
+from audiotk.runs.cells import Cell
 from audiotk.runs.statistics import Score, Scorer
 
 
@@ -109,6 +110,11 @@ class Grid:
             text += ", with 95% bootstrap intervals."
         if self.view.columns:
             text += f" Columns: {self.view.columns}."
+        if any(map(_lacks_test_clips, self.scorer.cells)):
+            text += (
+                " With no test split, the scores are of the validation clips,"
+                " and flatter any epoch or threshold that those chose."
+            )
         return f"{text} {self.view.note}".strip()
 
     def _text(self, entry: Entry) -> str:
@@ -135,6 +141,10 @@ class Grid:
         sizes = (entry.score.clips, entry.score.classes) if entry.score else (None, None)
         keys = dict.fromkeys(cell.key for cell in self.scorer.matching(entry.where))
         return [*entry.where.values(), *numbers, entry.paper, *sizes, " ".join(keys)]
+
+
+def _lacks_test_clips(cell: Cell) -> bool:
+    return cell.trains and cell.side == "validation" and cell.recipe.evaluate.split is None
 
 
 def _published(paper: Any, where: Position) -> float | None:

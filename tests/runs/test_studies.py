@@ -14,7 +14,7 @@ from audiotk.reports.levelling import Curve
 from audiotk.reports.page import Block
 from audiotk.runs import scheduling
 from audiotk.tasks import tagging
-from support import TINY_CNN, TINY_RECIPE, cli, write_audio
+from support import TINY_CNN, TINY_RECIPE, cli, python, write_audio
 
 STUDY = {
     "data": {
@@ -159,6 +159,12 @@ def test_settings_beside_include_reach_every_included_recipe():
     assert by_name["fig-6"].points[0].recipe.data["unlabelled"] == 0.5
 
 
+def test_workers_end_without_a_warning(tmp_path):
+    recipe = TINY_RECIPE | {"sweep": {"seed": [0, 1]}}
+    finished = python(f"import audiotk; audiotk.run({recipe}, out={str(tmp_path)!r}, workers=2)")
+    assert "leaked" not in finished.stderr
+
+
 def test_a_late_gain_is_what_the_last_quarter_adds_to_the_best():
     assert Curve("", "f1_macro", {1: 10, 2: 50, 3: 40, 4: 53}, kept=4).late_gain() == 3
     assert Curve("", "f1_macro", {1: 10, 2: 50, 3: 40, 4: 45}, kept=2).late_gain() == 0
@@ -177,6 +183,7 @@ def test_an_optional_view_is_left_out_where_the_labels_have_no_times(tmp_path):
     out = tmp_path.parent / "poolers"
     tables = audiotk.run("compare-poolers", overrides, out=out, workers=1).tables
     assert "average precision" in tables and "event F1" not in tables
+    assert "With no test split" in tables
     with pytest.raises(audiotk.AudiotkError, match="no time-stamped labels"):
         audiotk.run("compare-poolers", overrides | {"views.2.optional": False}, dry_run=True)
 
@@ -193,7 +200,7 @@ def test_compare_poolers_ranks_a_third_partys_too(tmp_path, fresh_registry):
         "train.epochs": 6,
         "sweep.seed": [0],
     }
-    audiotk.run("compare-poolers", overrides, out=tmp_path)
+    assert "no test split" not in audiotk.run("compare-poolers", overrides, out=tmp_path).tables
     ranking = [row["Aggregator"] for row in rows(tmp_path / "results" / "compare-poolers-1.csv")]
     assert sorted(ranking) == audiotk.names("aggregator") and ranking[-1] == "nothing"
     for number, metric in ((3, "event_f1_macro"), (4, "psds_1")):
