@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from audiotk.errors import AudiotkError, ExportError, unknown
 from audiotk.files import StrPath, cache_folder, cached_file, digest, file_digest
+from audiotk.inference.jobs import too_few_captions
 from audiotk.inference.model import Model
 from audiotk.inference.runtime import Device, check_device
 from audiotk.inference.session import open_session
@@ -99,10 +100,7 @@ def load(
     if n_best is None or n_best <= model.info.n_best or model.info.task != "captioning":
         return model
     if not isinstance(source, str | os.PathLike) or not has_safetensors(source, weights):
-        raise AudiotkError(
-            f"This model's search keeps {model.info.n_best} best, so it cannot give {n_best}. "
-            "Give its run folder or its model.safetensors, whose search can be changed."
-        )
+        raise too_few_captions(model.info, n_best)
     return _opened(_keeping_n_best(model, source, weights, n_best), device, None)
 
 

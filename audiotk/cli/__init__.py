@@ -63,7 +63,23 @@ def main() -> None:
     """Tag, time and caption sounds. Start with: audiotk run quickstart"""
 
 
-for module in (training, inference, finding, reviewing, detections, scoring, plugins, gpu):
-    for command in vars(module).values():
-        if isinstance(command, click.Command) and command not in scoring.score.commands.values():
-            main.add_command(command)
+for command in (
+    training.run,
+    training.train,
+    training.calibrate,
+    training.export,
+    training.synth,
+    inference.tag,
+    inference.detect,
+    inference.caption,
+    inference.embed,
+    finding.find,
+    reviewing.review,
+    detections.summary,
+    detections.clips,
+    scoring.score,
+    plugins.list_,
+    plugins.check,
+    gpu.check_gpu,
+):
+    main.add_command(command)

@@ -198,6 +198,14 @@ class WindowEmbedding(Job[WindowEmbeddings]):
         )
 
 
+def too_few_captions(info: ModelInfo, n_best: int) -> AudiotkError:
+    return AudiotkError(
+        f"This model's search keeps {info.n_best} best, so it cannot give {n_best}. "
+        "`audiotk caption --n-best` and `load(n_best=...)` change the search, if they are "
+        "given the run folder or its model.safetensors."
+    )
+
+
 class Captioning(Job[list[Event]]):
     """An event for each window, whose label is its caption; or its `n_best`, best first."""
 
@@ -205,11 +213,7 @@ class Captioning(Job[list[Event]]):
         self.outputs = ("tokens", "caption_score")
         super().__init__(runtime)
         if not 1 <= n_best <= self.info.n_best:
-            raise AudiotkError(
-                f"This model's search keeps {self.info.n_best} best, so it cannot give {n_best}. "
-                "`audiotk caption --n-best` and `load(n_best=...)` change the search, if they are "
-                "given the run folder or its model.safetensors."
-            )
+            raise too_few_captions(self.info, n_best)
         self.n_best = n_best
         if n_best > 1:
             self.outputs = NBest.outputs
