@@ -8,21 +8,21 @@ data: esc10
 model:
   encoder: {name: cnn, sample_rate: 16000}
   head: {name: twin, dilations: []} # clip labels would not train those layers
-  # The thresholds keep the false alarms near 40 an hour on the training clips of ESC-50's other classes.
+  # The thresholds keep the false alarms near 20 an hour on the training clips of ESC-50's other classes.
   detector:
     name: edges
     merge_gap: 1
     class_thresholds:
-      Baby cry: 0.999
-      Chainsaw: 0.995
-      Clock tick: 0.99
-      Dog bark: 0.95
-      Fire crackling: 0.999
-      Helicopter: 0.98
-      Person sneeze: 0.99
-      Rain: 0.97
-      Rooster: 0.98
-      Sea waves: 0.998
+      Baby cry: 0.9996
+      Chainsaw: 0.998
+      Clock tick: 0.996
+      Dog bark: 0.98
+      Fire crackling: 0.9996
+      Helicopter: 0.992
+      Person sneeze: 0.996
+      Rain: 0.988
+      Rooster: 0.992
+      Sea waves: 0.9992
   window: 5
   band: null
 folds: [5]
