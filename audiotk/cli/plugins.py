@@ -31,12 +31,12 @@ def list_(kind: str | None) -> None:
 
 
 def _components(kind: str) -> list[tuple[str, str]]:
-    from audiotk import registry
+    from audiotk import descriptions, registry
 
     rows = []
     for entry in registry.entries(kind):
         try:
-            text, options = registry.summary(entry)
+            text, options = descriptions.summary(entry)
         except AudiotkError as error:
             text = f"BROKEN. {error}"
             options = []

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from audiotk import registry
+from audiotk import descriptions, registry
 from audiotk.detection.calibration import measure_curves
 from audiotk.detection.detector import Detector
 from audiotk.detection.frames import LabelledFrames
@@ -26,8 +26,8 @@ class StoredDetector:
 
     @classmethod
     def of(cls, detector: Detector, curves: dict[str, Any] | None = None) -> StoredDetector:
-        options = registry.describe("detector", detector)
-        registry.require_savable("detector", options)
+        options = descriptions.describe("detector", detector)
+        descriptions.require_savable("detector", options)
         name = options.pop("name")
         try:
             state = json.loads(json.dumps(detector.state, allow_nan=False))

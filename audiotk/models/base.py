@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from audiotk import registry
+from audiotk import descriptions, registry
 from audiotk.errors import AudiotkError
 from audiotk.inference.info import ModelInfo, TaskName
 from audiotk.models.interfaces import Encoder
@@ -69,13 +69,13 @@ class AudioModel(nn.Module, ABC):
             self.encoder.freeze()
 
     def _info(self, parts: Mapping[str, registry.Component], **specific: Any) -> ModelInfo:
-        components = {kind: registry.describe(kind, part) for kind, part in parts.items()}
+        components = {kind: descriptions.describe(kind, part) for kind, part in parts.items()}
         return ModelInfo(
             task=self.task,
             sample_rate=self.encoder.sample_rate,
             frame_hop=self.encoder.frame_hop // self.encoder.subframes,
             clip_seconds=self.clip_seconds,
-            components={"encoder": registry.describe("encoder", self.encoder), **components},
+            components={"encoder": descriptions.describe("encoder", self.encoder), **components},
             frozen_encoder=self.encoder.frozen,
             about=self.about,
             **specific,

@@ -6,7 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from audiotk import defaults, registry
+from audiotk import defaults, descriptions, registry
 from audiotk.data.captions import EOS, SOS, caption_words, checked_vocabulary
 from audiotk.inference.info import ModelInfo
 from audiotk.models.base import AudioModel, require
@@ -62,7 +62,7 @@ class Captioner(AudioModel):
 
     def keep_n_best(self, count: int) -> None:
         """Swap in a search that returns so many captions: its own kind, or else the usual one."""
-        own = registry.describe("search", self.search)
+        own = descriptions.describe("search", self.search)
         if "n_best" in own:
             spec = own
         else:

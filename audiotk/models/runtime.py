@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from audiotk import registry
+from audiotk import descriptions
 from audiotk.files import digest
 from audiotk.inference.gpu_errors import gpu_error
 from audiotk.inference.runtime import Device, Outputs, Runtime
@@ -66,7 +66,7 @@ class TorchRuntime(Runtime):
 
     def fingerprint(self) -> str:
         identity = [self.info.metadata(), weights_digest(self.model)]
-        if any(registry.UNRECORDED in spec for spec in self.info.components.values()):
+        if any(descriptions.UNRECORDED in spec for spec in self.info.components.values()):
             identity.append(self._instance)  # its description may also fit another model
         return digest(identity)
 

@@ -10,7 +10,7 @@ import torch
 import xxhash
 from torch import Tensor, nn
 
-from audiotk import registry
+from audiotk import descriptions, registry
 from audiotk.errors import AudiotkError, listing
 from audiotk.files import StrPath, digest
 from audiotk.inference.info import ModelInfo
@@ -41,7 +41,7 @@ def save_model(model: AudioModel, path: StrPath) -> None:
     """
     info = model.info()
     for kind, spec in info.components.items():
-        registry.require_savable(kind, spec)
+        descriptions.require_savable(kind, spec)
     weights = {
         key: value.detach().cpu().contiguous().clone() for key, value in model.state_dict().items()
     }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from audiotk import defaults, registry
+from audiotk import defaults, descriptions, registry
 from audiotk.reports.media import image_of
 from audiotk.reports.page import Block, metric_title
 from audiotk.runs.cells import Cell
@@ -28,7 +28,7 @@ def summary(folds: Sequence[Cell], clips: int, *, scores_events: bool = False) -
     if registry.class_of("dataset", recipe.data).is_users_own:
         return text
     dataset = registry.find("dataset", registry.name_in("dataset", recipe.data))
-    return f"{text} Data: {registry.summary(dataset).about}"
+    return f"{text} Data: {descriptions.summary(dataset).about}"
 
 
 def _scored_clips(folds: Sequence[Cell], clips: int) -> str:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from audiotk import registry
+from audiotk import descriptions
 from audiotk.data.clips import Clip, label_matrix, unchecked_spans
 from audiotk.errors import AudioError, faulty
 from audiotk.files import cpu_count, digest
@@ -41,8 +41,8 @@ class Example(NamedTuple):
 
 def _setup_key(encoder: Encoder, stage: Stage) -> str:
     """What decides a clip's waveform or spectrum."""
-    spec = registry.describe("encoder", encoder)
-    if registry.UNRECORDED in spec:
+    spec = descriptions.describe("encoder", encoder)
+    if descriptions.UNRECORDED in spec:
         return uuid.uuid4().hex
     return digest([stage, spec])
 

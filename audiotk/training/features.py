@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from audiotk import registry
+from audiotk import descriptions
 from audiotk.data.clips import Clip
 from audiotk.errors import ExportError
 from audiotk.export.onnx_file import export_onnx
@@ -52,7 +52,7 @@ class FeatureCache:
     def __init__(self, encoder: Encoder, clips: int, device: torch.device) -> None:
         self.encoder = encoder
         self.device = device
-        known = registry.cache_key("encoder", encoder)
+        known = descriptions.cache_key("encoder", encoder)
         self.on_disk = known is not None
         self.key = digest(
             [

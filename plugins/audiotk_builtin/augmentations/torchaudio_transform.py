@@ -20,8 +20,8 @@ def _transforms() -> Any:
     except (ImportError, OSError, RuntimeError) as error:
         raise AudiotkError(
             f"torchaudio does not load beside torch {torch.__version__} ({error!s:.120}). "
-            "Install torch and torchaudio from the same index, both CPU or both for one CUDA "
-            "version."
+            "Install the extra, with pip install '.[torchaudio]', and take torch and torchaudio "
+            "from the same index: both CPU, or both for one CUDA version."
         ) from error
     return transforms
 
@@ -29,7 +29,7 @@ def _transforms() -> Any:
 class TorchaudioTransform(Augmentation):
     """A class of `torchaudio.transforms`, applied to each clip with some `probability`.
 
-    For example:
+    It needs the `torchaudio` extra. For example:
 
         {name: torchaudio, transform: PitchShift, options: {sample_rate: 16000, n_steps: 2}}
 
