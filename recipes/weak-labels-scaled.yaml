@@ -7,6 +7,7 @@ include:
   - weak-labels/why-softmax
   - weak-labels/why-threshold
   - weak-labels/why-seed
+  - weak-labels/why-context
 let:
   epochs: 18
   timed_epochs: 12
@@ -19,7 +20,10 @@ let:
   # ESC-50's recordings last 5 s.
   event_ranges: [[0, 0.5], [0.5, 1], [1, 2], [2, 3.5], [3.5, 5]]
   bins: [0, 0.5, 1, 2, 3.5, 5]
-  truncations: [0.2, 0.5, null]
+  truncations:  # with mean pooling, this network never learns from 0.2 s of sound in 10 s
+    0.2: {data.truncate: 0.2, model.aggregator.p: 5}
+    0.5: {data.truncate: 0.5, model.aggregator.p: 5}
+    none: {model.aggregator.p: 5}
 data:
   events: esc50/clips.csv
   backgrounds: backgrounds
