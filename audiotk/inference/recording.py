@@ -18,6 +18,7 @@ from audiotk.inference.pipeline import WindowOutput, run_windows
 from audiotk.inference.runtime import Runtime
 
 _OVERLAP_SECONDS = 2.0
+_ONSET_OVERLAP_FRAMES = 64  # a model that places onsets has short frames, and looks about 32 ahead
 _HURRIED_MARGIN = 0.5  # of the hop, where a shorter delay is asked for
 
 
@@ -95,6 +96,8 @@ def _windowing(runtime: Runtime) -> Windowing:
     if only_captions:
         return Windowing(size, overlap=0, grid=1, shortest=0.5)
     overlap = min(round(_OVERLAP_SECONDS * info.sample_rate), size // 4)
+    if "frame_onsets" in runtime.outputs:
+        overlap = min(overlap, _ONSET_OVERLAP_FRAMES * info.frame_hop)
     return Windowing(size, overlap=overlap, grid=info.frame_hop)
 
 

@@ -5,9 +5,10 @@ import torch
 
 import audiotk
 from audiotk import defaults
+from audiotk.inference.recording import run_recordings
 from audiotk.recipes.reading import read_recipe, shipped_recipes
 from audiotk.testing import models as model_checks
-from support import SHARED, TINY_CNN, cli, needs_shared, write_audio
+from support import SHARED, TINY_CNN, cli, needs_shared, tone, write_audio
 
 CLIPS = audiotk.create("dataset", "synthetic", clips=60, seconds=1, timed=True).clips()
 LABELS = ["beep", "chirp", "hiss", "hum", "siren"]
@@ -52,6 +53,16 @@ def test_its_short_frames_keep_the_contract(encoder, check, monkeypatch):
         torch.nn.init.normal_(weights, std=0.05)
     monkeypatch.setattr(model_checks, "host", lambda kind, spec: model)
     getattr(model_checks, check)("head", "twin")
+
+
+@pytest.mark.parametrize(("frame_step", "overlap"), [(0.01, 0.64), (0.04, 2), (None, 2)])
+def test_short_frames_need_less_overlap_between_windows(frame_step, overlap):
+    head = audiotk.create("head", "twin", frame_step=frame_step)
+    model = audiotk.Tagger(audiotk.registry.build("encoder", TINY_CNN), head, LABELS)
+    model.clip_seconds = 10
+    runtime = audiotk.load(model).runtime
+    (recording,) = run_recordings(runtime, [tone(30)], 16000, ["frame_scores"])
+    assert recording.windowing.overlap == overlap * runtime.info.sample_rate
 
 
 def test_its_clip_classifier_has_no_say_until_it_has_learned():
