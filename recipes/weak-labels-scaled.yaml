@@ -20,10 +20,10 @@ let:
   # ESC-50's recordings last 5 s.
   event_ranges: [[0, 0.5], [0.5, 1], [1, 2], [2, 3.5], [3.5, 5]]
   bins: [0, 0.5, 1, 2, 3.5, 5]
-  truncations:  # with mean pooling, this network never learns from 0.2 s of sound in 10 s
-    0.2: {data.truncate: 0.2, model.aggregator.p: 5}
-    0.5: {data.truncate: 0.5, model.aggregator.p: 5}
-    none: {model.aggregator.p: 5}
+  truncations:  # at p = 1 or 5, this network never learns from 0.2 s of sound in 10 s
+    0.2: {data.truncate: 0.2, model.aggregator.p: 100}
+    0.5: {data.truncate: 0.5, model.aggregator.p: 100}
+    none: {model.aggregator.p: 100}
 data:
   events: esc50/clips.csv
   backgrounds: backgrounds
