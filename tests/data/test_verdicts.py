@@ -142,6 +142,15 @@ def test_faulty_reviews_are_named(tmp_path, row, message):
         clips_of(write_review(tmp_path, verdict("short.wav", *row)))
 
 
+def test_headings_that_were_retyped_still_give_verdicts(tmp_path):
+    review = write_review(tmp_path, verdict("short.wav", "accept", 1, 2))
+    clean = clips_of(review)
+    table = review / "verdicts.csv"
+    header, rows = table.read_text().split("\n", 1)
+    table.write_text(f"{header.replace('_', ' ').title()}\n{rows}")
+    assert clips_of(review) == clean
+
+
 def test_verdicts_are_never_taken_for_whole_labels(tmp_path):
     review = write_review(tmp_path, verdict("short.wav", "accept", 1, 2))
     with pytest.raises(AudiotkError, match="speak only of their own spans"):

@@ -1,6 +1,7 @@
 """The table of verdicts in a review folder."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
@@ -17,6 +18,7 @@ COLUMNS = (
     *("filename", "onset", "offset", "event_label", "verdict"),
     *("detected_onset", "detected_offset", "detected_label", "score", "order"),
 )
+_OWN_HEADING = re.compile(rb"detected[ ._-]label", re.IGNORECASE)
 
 
 class Verdict(NamedTuple):
@@ -59,7 +61,7 @@ def verdicts_file(path: Path) -> Path | None:
         return None
     with file.open("rb") as stream:
         header = stream.readline(4096).replace(b"\0", b"")  # a spreadsheet may save UTF-16
-    return file if b"detected_label" in header else None
+    return file if _OWN_HEADING.search(header) else None
 
 
 def read_verdicts(file: Path) -> list[Verdict]:
