@@ -64,7 +64,7 @@ def test_first_use_converts_and_later_uses_need_no_torch_and_mend_the_cache(zeno
         "import sys, audiotk; audiotk.load('cnn6').tag(sys.argv[1]); assert 'torch' not in sys.modules",
         clip,
     )
-    damage(next(cache_folder("prepared").glob("*/weights.bin")))
+    damage(next(cache_folder("prepared").glob("*/*.weights")))
     assert audiotk.load("cnn6").tag(clip) == expected
     damage(next(cache_folder("models").glob("*.onnx")))
     assert audiotk.load("cnn6").tag(clip) == expected and len(zenodo.requests) == 1

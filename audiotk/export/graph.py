@@ -17,7 +17,7 @@ from torch.fx import config as fx_config
 from audiotk.errors import ExportError
 from audiotk.export.simplify import simplify
 from audiotk.export.substitutes import Substitutes
-from audiotk.inference.prepared import PADDING_MARK
+from audiotk.inference.graphs import PADDING_MARK
 from audiotk.inference.runtime import is_per_frame
 from audiotk.models.base import AudioModel
 from audiotk.models.runtime import evaluating

@@ -9,8 +9,8 @@ import torch
 from onnx import helper
 
 from audiotk.errors import ExportError
+from audiotk.inference.graphs import clears_padding
 from audiotk.inference.ort import Session, plain_session
-from audiotk.inference.prepared import clears_padding
 from audiotk.models.base import AudioModel
 from audiotk.models.runtime import evaluating
 

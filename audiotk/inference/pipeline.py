@@ -7,7 +7,7 @@ the batches are the same from run to run.
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -63,30 +63,6 @@ class _Item(NamedTuple):
 
 _Batch = list[_Item]
 _BatchOutput = list[tuple[_Recording, WindowOutput]]
-
-
-def ordered_map[T, R](
-    pool: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int
-) -> Iterator[R]:
-    """Like `Executor.map`, but in bounded memory.
-
-    Args:
-        pool: Where the calls run.
-        function: What to call on each item.
-        items: They are taken only as they are needed.
-        ahead: How many items may be taken beyond the one whose result is next.
-    """
-    pending: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
 
 
 def run_windows(
@@ -230,13 +206,13 @@ def _bytes_of(output: WindowOutput) -> int:
 
 
 def _batches(runtime: Runtime, items: Iterable[_Item]) -> Iterator[_Batch]:
-    """Neighbours of one padded length go together."""
+    """Neighbours of one group go together."""
 
-    def padded_length(item: _Item) -> int:
-        return runtime.padded_length(len(item.window.samples))
+    def group_of(item: _Item) -> int:
+        return runtime.batch_group(len(item.window.samples))
 
-    for length, neighbours in itertools.groupby(items, padded_length):
-        while batch := list(itertools.islice(neighbours, runtime.batch_size(length))):
+    for group, neighbours in itertools.groupby(items, group_of):
+        while batch := list(itertools.islice(neighbours, runtime.batch_size(group))):
             yield batch
 
 
@@ -244,13 +220,24 @@ def _run_batches(
     runtime: Runtime, batches: Iterator[_Batch], names: Sequence[str], workers: Executor
 ) -> Iterator[_BatchOutput]:
     first_batches = list(itertools.islice(batches, runtime.workers))
+    if len(first_batches) < runtime.workers:  # so these are all
+        first_batches = _spread(first_batches, runtime.workers)
     if len(first_batches) < runtime.workers:  # too few to give each core one
         for batch in first_batches:
             yield _run_batch(runtime, names, batch, alone=True)
     else:
         run = partial(_run_batch, runtime, names, alone=False)
         every_batch = itertools.chain(first_batches, batches)
-        yield from ordered_map(workers, run, every_batch, ahead=runtime.workers + 1)
+        yield from workers.map(run, every_batch, buffersize=runtime.workers + 1)
+
+
+def _spread(batches: list[_Batch], workers: int) -> list[_Batch]:
+    """The same windows in smaller batches, if there are enough to give each worker some."""
+    size = sum(map(len, batches)) // workers
+    if not size:
+        return batches
+    parts = [part for batch in batches for part in itertools.batched(batch, size, strict=False)]
+    return list(map(list, parts))
 
 
 def _run_batch(

@@ -65,10 +65,10 @@ class Runtime(ABC):
         """A string that changes whenever the model does."""
 
     def padded_length(self, samples: int) -> int:
-        """Clips share a batch when this is equal. A GPU stalls on each new shape, so it gets few.
+        """The length of a batch. A GPU stalls on each new shape, so it gets few.
 
         Args:
-            samples: A clip's length.
+            samples: Its longest clip's length.
         """
         if self.device == "cpu":
             return samples
@@ -76,11 +76,19 @@ class Runtime(ABC):
         step = math.ceil(window / _GPU_LENGTHS)
         return math.ceil(samples / step) * step
 
+    def batch_group(self, samples: int) -> int:
+        """A length that is the same for all the clips that may share a batch.
+
+        Args:
+            samples: A clip's length.
+        """
+        return self.padded_length(samples)
+
     def batch_size(self, samples: int) -> int:
         """The most clips that are worth running together.
 
         Args:
-            samples: Their padded length.
+            samples: Their `batch_group`.
         """
         if self.device != "cpu":
             if self.info.clip_seconds > _GPU_LONG_WINDOW_SECONDS:
@@ -96,7 +104,7 @@ class Runtime(ABC):
         """Each clip's outputs, cut to its own frames.
 
         Args:
-            clips: One batch, at the model's rate, all of one `padded_length`.
+            clips: One batch, at the model's rate, all of one `batch_group`.
             names: The outputs to compute.
             alone: Whether no other batch is running, so that all cores are free.
         """

@@ -8,10 +8,11 @@ from torch import Tensor
 
 from audiotk import defaults, descriptions, registry
 from audiotk.data.captions import EOS, SOS, caption_words, checked_vocabulary
+from audiotk.inference.graphs import DECODER_INPUT
 from audiotk.inference.info import ModelInfo
 from audiotk.models.base import AudioModel, require
 from audiotk.models.interfaces import Decoder, Encoder, Search
-from audiotk.models.padding import masked_mean
+from audiotk.models.padding import masked_mean, zero_outside
 from audiotk.models.precision import in_fp32
 
 IGNORED = -100
@@ -75,6 +76,7 @@ class Captioner(AudioModel):
 
     @in_fp32
     def from_features(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        features = zero_outside(features, mask[..., None], mark=DECODER_INPUT)
         memory, state = self.decoder.prepare(features, mask)
         captions, scores = self.search(self.decoder, memory, state)
         outputs = {

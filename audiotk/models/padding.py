@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from audiotk.inference.prepared import PADDING_MARK
+from audiotk.inference.graphs import PADDING_MARK
 from audiotk.models import distributed
 
 
@@ -35,17 +35,18 @@ def zero_padding(x: Tensor, lengths: Tensor) -> Tensor:
     return zero_outside(x, mask)
 
 
-def zero_outside(x: Tensor, mask: Tensor) -> Tensor:
+def zero_outside(x: Tensor, mask: Tensor, *, mark: str = "1") -> Tensor:
     """As `zero_padding`, for layers that share one mask.
 
     Args:
         x: [B, ..., T], with time last.
         mask: [B, 1, ..., 1, T], True on real frames.
+        mark: The value of the exported node's `PADDING_MARK`.
     """
     if torch.onnx.is_in_onnx_export():  # marked, so that inference on equal lengths can drop it
         inputs = (mask, x, x.new_zeros(()))
         return torch.onnx.ops.symbolic(
-            "Where", inputs, dtype=x.dtype, shape=x.shape, metadata_props={PADDING_MARK: "1"}
+            "Where", inputs, dtype=x.dtype, shape=x.shape, metadata_props={PADDING_MARK: mark}
         )
     return torch.where(mask, x, 0)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Generator
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -11,7 +12,6 @@ from audiotk.errors import AudioError, AudiotkError
 from audiotk.files import file_digest
 from audiotk.inference.jobs import WRITING_JOBS, ScanOptions, make_job
 from audiotk.inference.model import Model
-from audiotk.inference.pipeline import ordered_map
 from audiotk.inference.results import FileResult, ScanTask
 from audiotk.inference.runtime import Device
 from audiotk.inference.session import open_session
@@ -49,7 +49,8 @@ def scan_on_cluster(
     scan_share = partial(_scan_share, model_file, task, options, plots)
     names = iter(files)
     with executor(0, scheduler) as pool:
-        for results in ordered_map(pool, scan_share, shares, _SHARES_AHEAD):
+        # Dask's and loky's own `map` submit everything at once.
+        for results in Executor.map(pool, scan_share, shares, buffersize=_SHARES_AHEAD):
             for result in results:
                 yield _as_named(result, next(names))
 

@@ -194,7 +194,7 @@ def _outputs(runtime: Runtime, waveforms: list[np.ndarray], names: list[str]) ->
     """In batches such as a scan makes."""
     by_length: dict[int, list[int]] = {}
     for index, waveform in enumerate(waveforms):
-        by_length.setdefault(runtime.padded_length(len(waveform)), []).append(index)
+        by_length.setdefault(runtime.batch_group(len(waveform)), []).append(index)
     outputs: dict[int, Outputs] = {}
     for length, indices in by_length.items():
         size = runtime.batch_size(length)

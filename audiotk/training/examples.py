@@ -15,7 +15,6 @@ from audiotk import descriptions
 from audiotk.data.clips import Clip, label_matrix, unchecked_spans
 from audiotk.errors import AudioError, faulty
 from audiotk.files import cpu_count, digest
-from audiotk.inference.pipeline import ordered_map
 from audiotk.memory import Memory
 from audiotk.models.interfaces import Encoder, SpectrogramEncoder
 from audiotk.training.batch import Batch, Stage
@@ -126,7 +125,7 @@ class Examples:
         threads = torch.get_num_threads()
         pool = ThreadPoolExecutor(cpu_count(), initializer=torch.set_num_threads, initargs=(1,))
         try:
-            results = ordered_map(pool, read, range(len(self)), 2 * cpu_count())
+            results = pool.map(read, range(len(self)), buffersize=2 * cpu_count())
             bar = tqdm(
                 results, "Reading clips", len(self), leave=False, disable=hide_progress(), delay=1
             )
@@ -185,7 +184,7 @@ class Examples:
             yield from map(make, groups)
             return
         with ThreadPoolExecutor(loaders) as pool:
-            yield from ordered_map(pool, make, groups, loaders + 1)
+            yield from pool.map(make, groups, buffersize=loaders + 1)
 
     def groups_by_length(self) -> list[list[int]]:
         """Every clip once, for evaluation, in batches with little padding."""

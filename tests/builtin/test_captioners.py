@@ -3,17 +3,20 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
 import audiotk
 from audiotk.data.captions import EOS, SOS
+from audiotk.inference.graphs import stages
+from audiotk.inference.ort import plain_session
 from audiotk.recipes.training import TrainSettings
 from audiotk.training.examples import Examples
 from audiotk.training.stages import StagedEncoder
 from audiotk_builtin.encoders.panns_weights import load_panns
-from support import golden, golden_clip, needs_shared, stand_in
+from support import golden, golden_clip, needs_shared, stand_in, tiny_tagger, tone
 
 TWELVE = ["<sos>", "<eos>", *"abcdefghij"]
 AS_THE_AUTHORS = {"min_length": 0, "allow_special": True}
@@ -230,3 +233,28 @@ def test_label_smoothing_is_torchs_and_leaves_validation_alone():
     assert objective.validate([batch])["loss"] == pytest.approx(
         cross_entropy(logits, targets).item()
     )
+
+
+@pytest.mark.parametrize(
+    ("decoder", "precision"), [("attention_lstm", "fp32"), ("transformer", "fp16")]
+)
+def test_uneven_clips_share_a_search_and_keep_their_own_captions(decoder, precision, tmp_path):
+    torch.manual_seed(0)
+    model = audiotk.Captioner(tiny_tagger().encoder, audiotk.create("decoder", decoder), TWELVE)
+    audiotk.export_onnx(model.eval(), tmp_path / "m.onnx", precision=precision)
+    runtime = audiotk.load(tmp_path / "m.onnx", device="cpu").runtime
+    random = np.random.default_rng(0)
+    clips = [tone(seconds, hertz=random.uniform(200, 4000)) for seconds in (1.3, 0.01, 2.1, 0.7)]
+    clips = [clip.astype(np.float32) for clip in clips]
+    assert len({runtime.batch_group(len(clip)) for clip in clips}) == 1
+
+    names = ["tokens", "caption_score", "embedding"]
+    whole_graph = plain_session(str(tmp_path / "m.onnx"))
+    for clip, found in zip(clips, runtime.run(clips, names), strict=True):
+        tokens, score, embedding = whole_graph.run(names, {"waveform": clip[None]})
+        assert found["tokens"].tolist() == tokens[0].tolist()
+        np.testing.assert_allclose(found["caption_score"], score[0], atol=5e-3)
+        np.testing.assert_allclose(found["embedding"], embedding[0], atol=5e-3)
+
+    _, search_graph = map(onnx.load_from_string, stages(tmp_path / "m.onnx"))
+    assert "Conv" not in {node.op_type for node in search_graph.graph.node}

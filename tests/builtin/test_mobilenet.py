@@ -9,8 +9,8 @@ import torch
 import audiotk
 from audiotk.export.graph import trace
 from audiotk.export.verify import probe_audio
+from audiotk.inference.graphs import stages
 from audiotk.inference.ort import plain_session
-from audiotk.inference.prepared import without_padding_masks
 from audiotk_builtin.encoders import mobilenet, mobilenet_weights
 from support import SHARED, golden, golden_clip, needs_shared, serving, stand_in, write_audio
 
@@ -54,7 +54,9 @@ def test_pytorch_and_onnx_match_the_authors_alone_and_padded(name, tmp_path):
     noise[0, : len(clip)] = clip
     padded = {"waveform": noise, "lengths": np.array([len(clip), 100])}
     graph = trace(model).SerializeToString()
-    found = [plain_session(without_padding_masks(graph)).run(list(expected), alone)]
+    (tmp_path / "m.onnx").write_bytes(graph)
+    (without_masks,) = stages(tmp_path / "m.onnx")
+    found = [plain_session(without_masks).run(list(expected), alone)]
     session = plain_session(graph)
     for feed in (alone, padded):
         found.append(session.run(list(expected), feed))

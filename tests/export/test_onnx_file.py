@@ -7,8 +7,8 @@ import torch
 
 import audiotk
 from audiotk.export import graph
+from audiotk.inference.graphs import clears_padding
 from audiotk.inference.ort import plain_session
-from audiotk.inference.prepared import clears_padding
 from audiotk.models.padding import zero_padding
 from support import ROOT, tiny_tagger
 

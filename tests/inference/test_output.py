@@ -90,7 +90,11 @@ def test_an_interrupted_scan_resumes_with_nothing_lost_or_doubled(
     with pytest.raises(KeyboardInterrupt):
         audiotk.write_scan(energy, folder, task, out=tmp_path / "resumed.out", format=format)
     audiotk.write_scan(energy, folder, task, out=tmp_path / "resumed.out", format=format)
-    assert (tmp_path / "resumed.out").read_bytes() == (tmp_path / "whole.out").read_bytes()
+    resumed, whole = tmp_path / "resumed.out", tmp_path / "whole.out"
+    if format == "npy":  # the last bit depends on the batch's size
+        np.testing.assert_allclose(np.load(resumed), np.load(whole), rtol=1e-6, strict=True)
+    else:
+        assert resumed.read_bytes() == whole.read_bytes()
     assert recorded[5:] == ["4.wav", "5.wav"] and not list(tmp_path.glob(".*journal"))
 
 

@@ -89,3 +89,18 @@ def test_later_recordings_run_ahead_only_as_far_as_memory_allows(monkeypatch):
     assert len(list(next(results))) == 300
     assert 5 <= len(ahead) < 40
     assert len(list(next(results))) == 300
+
+
+def test_a_few_short_clips_are_shared_among_the_workers(monkeypatch):
+    runtime = Echo(3)
+    batches = []
+
+    def compute(waveform, lengths, names, alone):
+        batches.append((len(lengths), alone))
+        return {"frame_echo": waveform, "frame_lengths": lengths}
+
+    monkeypatch.setattr(runtime, "compute", compute)
+    recordings = [iter([Window(0, np.full(100, value, np.float32))]) for value in range(6)]
+    found = [next(outputs) for outputs in run_windows(runtime, recordings, ["frame_echo"])]
+    assert [window.outputs["frame_echo"][0] for window in found] == list(range(6))
+    assert batches == [(2, False)] * 3

@@ -185,7 +185,7 @@ class Beam(Search):
         pair_scores = totals.gather(2, shortlist[:, None].expand(-1, self.width, -1))
         pair_scores = torch.where(token_scores[:, None] > _NEVER, pair_scores, _NEVER)
         scores, pairs = pair_scores.flatten(1).topk(self.width)  # among width * count
-        hypotheses = pairs // count
+        hypotheses = pairs.div(count, rounding_mode="trunc")  # `//` exports as eight operators
         tokens = shortlist.gather(1, pairs % count)
         return scores, hypotheses, tokens
 
