@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from audiotk.errors import AudiotkError, WriteError
 
 StrPath = str | os.PathLike[str]
+_FLUSHING_MODE = "r+b" if os.name == "nt" else "rb"  # Windows flushes only what it may write
 
 
 def cache_folder(*parts: str) -> Path:
@@ -55,9 +56,7 @@ def _temporary_cache(parent: str) -> Path:
 
 def cpu_count() -> int:
     """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager
@@ -74,7 +73,9 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path, *, finish: Callable[[Path], object] | None = None) -> Iterator[Path]:
+def replacing(
+    path: Path, *, finish: Callable[[Path], object] | None = None, durable: bool = True
+) -> Iterator[Path]:
     """A temporary path, for a file or a folder, that becomes `path` only if the block succeeds.
 
     This is for audiotk's internal files; a user's go through `audiotk.outputs`.
@@ -82,18 +83,30 @@ def replacing(path: Path, *, finish: Callable[[Path], object] | None = None) -> 
     Args:
         path: Where the result belongs.
         finish: Given the temporary path, it does the renaming in place of this function.
+        durable: Wait for the disk first, so that a power cut leaves the old content or the new.
+            Files that come by the thousand go without, if they are checked or easily made again.
     """
     partial = path.with_name(f"{_partial_prefix(path)}{uuid.uuid4().hex[:12]}{path.suffix}")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
+            if durable:
+                flush_to_disk(partial)
             if finish is None:
                 partial.replace(path)
             else:
                 finish(partial)
         finally:
             _remove(partial)
+
+
+def flush_to_disk(path: Path) -> None:
+    """Wait until a file, or every file in a folder, is on the disk."""
+    files = path.rglob("*") if path.is_dir() else [path]
+    for file in filter(Path.is_file, files):
+        with file.open(_FLUSHING_MODE) as stream:
+            os.fsync(stream.fileno())
 
 
 def _partial_prefix(path: Path) -> str:
@@ -127,8 +140,8 @@ def making(path: Path) -> Iterator[None]:
         yield
 
 
-def write_bytes(path: Path, content: bytes | memoryview) -> None:
-    with replacing(path) as partial:
+def write_bytes(path: Path, content: bytes, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as partial:
         partial.write_bytes(content)
 
 

@@ -14,7 +14,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from audiotk.errors import AudiotkError, WriteError
-from audiotk.files import StrPath, cache_folder, digest, file_digest, replacing, write_text, writing
+from audiotk.files import (
+    StrPath,
+    cache_folder,
+    digest,
+    file_digest,
+    flush_to_disk,
+    replacing,
+    write_bytes,
+    writing,
+)
 
 log = logging.getLogger("audiotk")
 
@@ -84,13 +93,14 @@ def deliver(path: Path, *, keep_earlier: bool = False, new: Path | None = None) 
     new = new or pending_path(path)
     with writing(path):
         if target.is_file():
+            flush_to_disk(new)  # or a power cut could take both the old and the new
             shutil.copymode(target, new)
             differs = file_digest(target) != file_digest(new)
             if differs and (keep_earlier or not _is_unchanged_result(target)):
                 set_aside(target)
         new.replace(target)
     with suppress(OSError):  # with no mark, the file is kept next time
-        write_text(_mark(target), file_digest(target))
+        write_bytes(_mark(target), file_digest(target).encode(), durable=False)
 
 
 def write_output(path: Path, content: bytes | str, *, keep_earlier: bool = False) -> None:

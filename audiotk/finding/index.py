@@ -118,7 +118,7 @@ class Index:
         sums = np.concatenate([[len(embeddings)], values, squares]).astype("<f4")
         version = self._versions[file]
         content = _sealed(sums.tobytes(), version) + _sealed(records.tobytes(), version)
-        write_bytes(Path(self._entry(file)), content)
+        write_bytes(Path(self._entry(file)), content, durable=False)
         return sums
 
     def _stored_sums(self, file: str) -> np.ndarray | None:

@@ -1,6 +1,5 @@
 """A review folder's table of verdicts, which is on disk whenever a change returns."""
 
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from audiotk.data.verdicts.table import (
     verdicts_file,
 )
 from audiotk.errors import AudiotkError
-from audiotk.files import remove_partials, replacing
+from audiotk.files import remove_partials, write_text
 
 
 class VerdictStore:
@@ -68,10 +67,7 @@ class VerdictStore:
 
     def _save(self, verdicts: list[Verdict], lines: list[str]) -> None:
         text = format_rows([list(self._headings.values())]) + "".join(lines)
-        with replacing(self.path) as partial, partial.open("wb") as stream:
-            stream.write(text.encode(errors="backslashreplace"))
-            stream.flush()
-            os.fsync(stream.fileno())
+        write_text(self.path, text)
         self.verdicts = verdicts
         self._lines = lines
         self._version = self._version_on_disk()

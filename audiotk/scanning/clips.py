@@ -231,7 +231,7 @@ class _Cutter:
                 if path.is_file() and path.read_bytes() == content:
                     return path
                 number += 1
-            write_bytes(path, content)
+            write_bytes(path, content, durable=False)
         return path
 
 

@@ -51,7 +51,7 @@ class RecordingFiles:
     @contextmanager
     def writing(self, file: str) -> Iterator[Path]:
         place = self.places[file]
-        with replacing(pending_path(place)) as partial:
+        with replacing(pending_path(place), durable=False) as partial:
             yield partial
         if not place.exists():
             deliver(place)

@@ -80,7 +80,7 @@ class FeatureCache:
                 return torch.from_numpy(stored["features"])
         except OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile:
             features = self._compute(clip.audio.load(self.encoder.sample_rate))
-        with replacing(path) as partial:
+        with replacing(path, durable=False) as partial:
             np.savez(partial, features=features)
         return torch.from_numpy(features)
 

@@ -261,7 +261,7 @@ class Trainer:
         }
         content = io.BytesIO()  # torch would turn a full disk into an obscure error
         torch.save(state, content)
-        write_bytes(checkpoint, content.getbuffer())
+        write_bytes(checkpoint, content.getvalue())
 
     def _restore(self, checkpoint: Path) -> None:
         try:

@@ -7,6 +7,7 @@ import re
 import signal
 import tarfile
 import zipfile
+from pathlib import Path
 
 import py7zr
 import pytest
@@ -76,7 +77,7 @@ def test_a_folder_that_cannot_be_written_is_named_and_another_cache_is_found(
     monkeypatch.setenv("AUDIOTK_CACHE", str(tmp_path / "file" / "cache"))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     result = cli("tag", write_audio(tmp_path / "a.wav"), "--model", quickstart.folder)
-    assert result.exit_code == 0 and list(tmp_path.glob("audiotk-*/prepared/*/model.onnx"))
+    assert result.exit_code == 0 and list(tmp_path.glob("audiotk-*/prepared/*/*.onnx"))
 
 
 def test_running_out_of_gpu_memory_names_the_setting(tmp_path, monkeypatch):
@@ -146,3 +147,24 @@ def test_a_training_clip_past_the_limit_is_refused(tmp_path):
     path = write_audio(tmp_path / "long.wav", [0.0] * 601_000, 1000)
     with pytest.raises(audiotk.AudiotkError, match="at most 600 s"):
         audiotk.fit(tiny_tagger(), [audiotk.Clip("long", audiotk.AudioFile(path), ("hum",))])
+
+
+def test_models_checkpoints_and_records_reach_the_disk_before_they_take_their_names(
+    tmp_path, monkeypatch, no_export
+):
+    flushed = set()
+    renamed = {}
+    rename = os.replace
+
+    def noting_rename(source, target):
+        inode = Path(source).stat().st_ino
+        renamed[Path(target).name] = inode in flushed
+        flushed.discard(inode)  # a later file may be given the same inode
+        rename(source, target)
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr(os, "replace", noting_rename)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    audiotk.run(TINY_RECIPE, ["train.epochs=2"], out=tmp_path / "run")
+    for name in ("checkpoint.pt", "model.safetensors", "history.json", "metrics.json"):
+        assert renamed[name], name
