@@ -1,16 +1,24 @@
-"""Other processes to hand work to: local ones, or a Dask cluster's."""
+"""Workers to hand work to: threads, local processes, or a Dask cluster's."""
 
 import os
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 
 from audiotk.errors import AudiotkError
+from audiotk.files import cpu_count
 
 QUIET = "AUDIOTK_NO_PROGRESS"
 _CONNECT_SECONDS = 15
+_WAITING_CALLS = 256  # each takes 2 kB
+
+
+def on_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Each item's result, in order, computed on one thread for each core."""
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return list(pool.map(function, items, buffersize=_WAITING_CALLS))
 
 
 def executor(workers: int, scheduler: str | None) -> AbstractContextManager[Executor]:

@@ -8,7 +8,6 @@ recordings share only about half.
 import contextlib
 import json
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ import xxhash
 from audiotk.audio.decode import Samples
 from audiotk.audio.read import AudioStream
 from audiotk.errors import AudioError
-from audiotk.files import cache_folder, cpu_count, digest, file_digest, write_json
+from audiotk.files import cache_folder, digest, file_digest, write_json
+from audiotk.workers import on_threads
 
 _RATE = 8000
 _HOP = 512
@@ -34,6 +34,7 @@ _MOST_MATCHES = 8  # for each file
 _SKETCH_SIZE = 128
 _SKETCH_SIMILARITY = 0.45
 _ROWS_AT_ONCE = 512
+_COLUMNS_AT_ONCE = 2048  # so that their products stay in the processor's cache
 _VERSION = 1
 
 
@@ -55,10 +56,8 @@ def find_copies(paths: Collection[Path]) -> list[tuple[Path, Path]]:
     try:
         pairs = json.loads(stored.read_bytes())
     except OSError, ValueError:
-        with ThreadPoolExecutor(cpu_count()) as pool:
-            signatures = list(pool.map(_signature, files))
-        signs = np.stack([signature.signs for signature in signatures])
-        pairs = _equal_pairs(signatures) + _similar_pairs(signs)
+        signatures = on_threads(_signature, files)
+        pairs = _equal_pairs(signatures) + _similar_pairs(signatures)
         with contextlib.suppress(OSError):
             write_json(stored, pairs)
     return [(files[first], files[second]) for first, second in pairs]
@@ -113,31 +112,43 @@ def _equal_pairs(signatures: list[_Signature]) -> list[tuple[int, int]]:
     return pairs
 
 
-def _similar_pairs(signs: np.ndarray) -> list[tuple[int, int]]:
-    """Each row of `signs` [files, signs] with the earlier rows that are like it."""
+def _similar_pairs(signatures: list[_Signature]) -> list[tuple[int, int]]:
+    """Each file with the earlier ones that are like it."""
+    signed = [index for index, signature in enumerate(signatures) if signature.signs.any()]
+    if not signed:
+        return []
+    signs = [signatures[index].signs for index in signed]
     sketches = _sketches(signs)
     pairs = []
     for start in range(0, len(signs), _ROWS_AT_ONCE):
-        end = start + _ROWS_AT_ONCE
-        is_near = sketches[start:end] @ sketches[:end].T > _SKETCH_SIMILARITY
-        is_candidate = np.tril(is_near, start - 1)  # only earlier files
-        for row in np.flatnonzero(is_candidate.any(axis=1)).tolist():
-            index = start + row
-            candidates = np.flatnonzero(is_candidate[row])
-            similarity = _unit(signs[candidates]) @ _unit(signs[index])
+        for row, candidates in _candidates(sketches, start).items():
+            similarity = _unit(np.stack([signs[each] for each in candidates])) @ _unit(signs[row])
             matches = candidates[similarity > _SIMILARITY][:_MOST_MATCHES]
-            pairs += [(earlier, index) for earlier in matches.tolist()]
+            pairs += [(signed[earlier], signed[row]) for earlier in matches]
     return pairs
 
 
-def _sketches(signs: np.ndarray) -> np.ndarray:
+def _candidates(sketches: np.ndarray, start: int) -> dict[int, np.ndarray]:
+    """For the block of rows from `start`, those that have any: the earlier rows near to each."""
+    end = min(start + _ROWS_AT_ONCE, len(sketches))
+    is_near = np.empty((end - start, end), bool)
+    for first in range(0, end, _COLUMNS_AT_ONCE):
+        columns = slice(first, min(first + _COLUMNS_AT_ONCE, end))
+        is_near[:, columns] = sketches[start:end] @ sketches[columns].T > _SKETCH_SIMILARITY
+    is_near[:, start:] = np.tril(is_near[:, start:], -1)
+    rows = np.flatnonzero(is_near.any(axis=1)).tolist()
+    return {start + row: np.flatnonzero(is_near[row]) for row in rows}
+
+
+def _sketches(signs: list[np.ndarray]) -> np.ndarray:
     """Short random projections [files, _SKETCH_SIZE], which find the candidates cheaply."""
     random = np.random.default_rng(0)
-    projection = random.standard_normal((signs.shape[1], _SKETCH_SIZE), np.float32)
-    blocks = []
+    projection = random.standard_normal((len(signs[0]), _SKETCH_SIZE), np.float32)
+    sketches = np.empty((len(signs), _SKETCH_SIZE), np.float32)
     for start in range(0, len(signs), _ROWS_AT_ONCE):
-        blocks.append(_unit(signs[start : start + _ROWS_AT_ONCE] @ projection))
-    return np.concatenate(blocks)
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        sketches[rows] = _unit(np.stack(signs[rows]) @ projection)
+    return sketches
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

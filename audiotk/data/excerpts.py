@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +12,8 @@ from audiotk.audio.decode import Samples, duration
 from audiotk.audio.read import AudioStream
 from audiotk.data.clips import AudioFile, Clip, Event, distinct_labels
 from audiotk.errors import AudioError, AudiotkError, listing
-from audiotk.files import cache_folder, cpu_count, file_digest, making, replacing
+from audiotk.files import cache_folder, file_digest, making, replacing
+from audiotk.workers import on_threads
 
 log = logging.getLogger("audiotk")
 LONG_SECONDS = 30
@@ -50,9 +50,7 @@ class Excerpt:
 
 def cut_long(clips: Sequence[Clip]) -> list[Clip]:
     """Cut long recordings with timed labels into equal pieces of about 10 s. Others stay whole."""
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        timed = [clip for clip in clips if _is_timed_file(clip)]
-        timed_lengths = pool.map(clip_seconds, timed)
+    timed_lengths = iter(on_threads(clip_seconds, filter(_is_timed_file, clips)))
     pieces = []
     late = []
     overlong = []

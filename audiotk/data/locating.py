@@ -3,7 +3,6 @@
 import logging
 import unicodedata
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from audiotk.audio.read import AudioStream, find_audio
@@ -11,7 +10,7 @@ from audiotk.data.clips import AudioFile, Clip
 from audiotk.data.labels.annotation import Annotation, Annotations
 from audiotk.data.matching import pair_files, stem_of
 from audiotk.errors import AudioError, faulty, listing
-from audiotk.files import cpu_count
+from audiotk.workers import on_threads
 
 log = logging.getLogger("audiotk")
 
@@ -108,8 +107,7 @@ def unreadable(clips: Sequence[Clip]) -> list[str]:
             return clip.describe(error)
         return ""
 
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        return [message for message in pool.map(fault, clips) if message]
+    return [message for message in on_threads(fault, clips) if message]
 
 
 def _find_file(folder: Path, name: str) -> Path | None:

@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from tabulate import tabulate
@@ -11,7 +10,7 @@ from audiotk.data.clips import AudioFile, Clip
 from audiotk.data.excerpts import clip_seconds
 from audiotk.data.splits import Splits, related_clips
 from audiotk.errors import listing, printable
-from audiotk.files import cpu_count
+from audiotk.workers import on_threads
 
 log = logging.getLogger("audiotk")
 FEW_CLIPS = 5
@@ -67,8 +66,7 @@ def log_overview(splits: Splits) -> None:
 
 def _tallies(splits: Splits) -> list[tuple[str, _Tally]]:
     """Each row's name and counts: the classes, then the clips without one, then all."""
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        lengths = pool.map(clip_seconds, splits.clips())
+    lengths = iter(on_threads(clip_seconds, splits.clips()))
     classes = {label: _Tally() for label in splits.labels}
     no_class = _Tally()
     unlabelled = _Tally()

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,13 +14,13 @@ from audiotk.audio.span import read_span
 from audiotk.data.clips import Clip
 from audiotk.data.excerpts import Excerpt
 from audiotk.errors import AudioError
-from audiotk.files import cpu_count
+from audiotk.workers import on_threads
 
 _FRAME_STEPS = 0.01 * 2.0 ** np.arange(-4, 4)  # seconds
 _UNTIMED_FRAME_STEP = 0.04
 _FRAMES_IN_A_SHORT_EVENT = 8
 _WINDOW_SECONDS = (4, 10)
-_EVENTS_IN_A_WINDOW = 25
+_EVENTS_IN_A_WINDOW = 100
 
 _AUDIBLE_RATE = 32_000
 _AUDIBLE_HERTZ = 15_000
@@ -94,8 +93,7 @@ def _band_of(found: _Survey | None) -> tuple[float, float] | None:
 
 
 def _survey(clips: Sequence[Clip], rate: int) -> _Survey | None:
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        heard = [each for each in pool.map(lambda clip: _listen(clip, rate), clips) if each]
+    heard = [each for each in on_threads(lambda clip: _listen(clip, rate), clips) if each]
     if not heard:
         return None
     held = float(np.quantile([each.highest for each in heard], 0.9, method="higher"))

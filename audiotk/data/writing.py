@@ -1,7 +1,6 @@
 """A dataset's clips as audio files with their labels."""
 
 import io
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,8 @@ from audiotk import defaults, registry
 from audiotk.data.cells import format_rows
 from audiotk.data.clips import Clip, event_density
 from audiotk.errors import AudiotkError
-from audiotk.files import StrPath, cpu_count, replacing, write_text
+from audiotk.files import StrPath, replacing, write_text
+from audiotk.workers import on_threads
 
 Rows = list[list[object]]
 
@@ -31,13 +31,13 @@ def synthesise(out: StrPath, **options: Any) -> Path:
     if folder.is_file() or (folder.exists() and any(folder.iterdir())):
         raise AudiotkError(f"{folder} is not empty. Choose a new folder.")
     clips = dataset.clips()
-    with replacing(folder.absolute()) as partial, ThreadPoolExecutor(cpu_count()) as pool:
+    with replacing(folder.absolute()) as partial:
         (partial / "audio").mkdir(parents=True)
 
         def write(clip: Clip) -> None:
             _write_wav(partial / _file_name(clip), clip, dataset.sample_rate)
 
-        list(pool.map(write, clips))  # waits for them all, and raises any error
+        on_threads(write, clips)
         write_text(partial / "clips.csv", format_rows(_weak_labels(clips)))
         write_text(partial / "events.tsv", format_rows(_strong_labels(clips), "\t"))
         write_text(partial / "density.csv", format_rows(_densities(clips)))

@@ -18,7 +18,7 @@ def timed(seconds):
 
 @pytest.mark.parametrize(
     ("seconds", "step", "window"),
-    [(0.003, 0.000625, 4), (0.09, 0.01, 4), (0.33, 0.04, 8), (9, 0.08, 10)],
+    [(0.003, 0.000625, 4), (0.09, 0.01, 9), (0.33, 0.04, 10), (9, 0.08, 10)],
 )
 def test_short_events_get_short_frames_and_windows(seconds, step, window):
     assert survey.frame_step_for(timed(seconds)) == step

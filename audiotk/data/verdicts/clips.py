@@ -5,7 +5,6 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,7 +19,8 @@ from audiotk.data.locating import file_of
 from audiotk.data.verdicts.table import Verdict, by_recording, read_verdicts
 from audiotk.data.verdicts.timeline import Timeline, timeline_of
 from audiotk.errors import AudioError, AudiotkError, listing, printable
-from audiotk.files import cpu_count, file_digest
+from audiotk.files import file_digest
+from audiotk.workers import on_threads
 
 log = logging.getLogger("audiotk")
 _FEW_REJECTIONS = 10
@@ -79,8 +79,7 @@ def with_verdicts(
     _log_counts(verdicts, classes, has_other_data=bool(clips))
 
     untimed = [each for each in recordings.values() if not each.clip or each.clip.events is None]
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        lengths = pool.map(_seconds, [recording.path for recording in untimed])
+    lengths = on_threads(_seconds, [recording.path for recording in untimed])
     for recording, seconds in zip(untimed, lengths, strict=True):
         corrected += _excerpts(recording, seconds, classes)
     return corrected

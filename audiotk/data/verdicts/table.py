@@ -1,7 +1,6 @@
 """The table of verdicts in a review folder."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
@@ -9,7 +8,7 @@ from typing import Literal, NamedTuple, cast, get_args
 from audiotk.data.clips import Event
 from audiotk.data.labels.annotation import Annotation, checked_event
 from audiotk.data.locating import locate_files
-from audiotk.data.tables import Row, Table, read_table
+from audiotk.data.tables import Row, Table, column_name, read_table
 from audiotk.errors import AudiotkError, faulty
 
 FILE_NAME = "verdicts.csv"
@@ -18,7 +17,6 @@ COLUMNS = (
     *("filename", "onset", "offset", "event_label", "verdict"),
     *("detected_onset", "detected_offset", "detected_label", "score", "order"),
 )
-_OWN_HEADING = re.compile(rb"detected[ ._-]label", re.IGNORECASE)
 
 
 class Verdict(NamedTuple):
@@ -61,7 +59,7 @@ def verdicts_file(path: Path) -> Path | None:
         return None
     with file.open("rb") as stream:
         header = stream.readline(4096).replace(b"\0", b"")  # a spreadsheet may save UTF-16
-    return file if _OWN_HEADING.search(header) else None
+    return file if "detected_label" in column_name(header.decode(errors="replace")) else None
 
 
 def read_verdicts(file: Path) -> list[Verdict]:

@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import time, timedelta, tzinfo
 from pathlib import Path
 from typing import get_args
@@ -14,12 +13,13 @@ from audiotk.audio.clock import HOW_TO_GIVE, start_times
 from audiotk.audio.decode import duration
 from audiotk.data.event_table import EventTable, read_event_table
 from audiotk.errors import AudioError, AudiotkError, listing, unknown
-from audiotk.files import StrPath, cpu_count
+from audiotk.files import StrPath
 from audiotk.outputs import check_outputs, write_output
 from audiotk.scanning.detections import chosen_events, locate_recordings
 from audiotk.scanning.summary.clocks import EPOCH, Readings, parse_zone, shared_zone
 from audiotk.scanning.summary.counting import Parts, count_rows
 from audiotk.scanning.summary.rows import FORMATS, By, Period, Summary, SummaryRow
+from audiotk.workers import on_threads
 
 log = logging.getLogger("audiotk")
 _PERIOD_SECONDS = {"hour": 3600, "day": 86400, "hour-of-day": 3600}
@@ -133,8 +133,7 @@ class _Survey:
                 self.left_out[name] = f"unreadable ({getattr(error, 'strerror', error)})"
                 return 0.0
 
-        with ThreadPoolExecutor(cpu_count()) as pool:
-            self.seconds = np.array(list(pool.map(seconds_of, self.names)))
+        self.seconds = np.array(on_threads(seconds_of, self.names))
 
     def by_file(self, events: EventTable) -> list[SummaryRow]:
         is_counted = self._counted()
