@@ -18,22 +18,26 @@ def show(what, command):
     print(f"{what:28} {seconds:6.1f} s {megabytes:6.0f} MB", flush=True)
 
 
+def write_manifest(path, names):
+    rows = [f"{name},{index % 5}\n" for index, name in enumerate(names)]
+    path.write_text("filename,label\n" + "".join(rows))
+
+
 def main(work):
     # A small limit on kept spectra, so that both sizes are past it.
     os.environ |= {"AUDIOTK_CACHE": str(work / "cache"), "AUDIOTK_MEMORY_MB": "32"}
     random = np.random.default_rng(0)
-    names = [f"{index // 1000:02}/{index:05}.wav" for index in range(20_000)]
+    names = [f"{index // 1000:02}/{index:05}.wav" for index in range(100_000)]
     for name in names:
         (work / name).parent.mkdir(exist_ok=True)
         soundfile.write(work / name, random.integers(-999, 999, 16000, np.int16), 16000)
+    train = ["train", work / "clips.csv", SMALL, "train.epochs=1", "--out", work / "run"]
+    for count in (10_000, 100_000):
+        write_manifest(work / "clips.csv", names[:count])
+        show(f"dry run on {count} clips", [*train, "--dry-run"])
     for count in (2000, 20_000):
-        (work / "clips.csv").write_text(
-            "filename,label\n" + "".join(f"{n},{i % 5}\n" for i, n in enumerate(names[:count]))
-        )
-        show(
-            f"train on {count} clips of 1 s",
-            ["train", work / "clips.csv", SMALL, "train.epochs=1", "--out", work / "run"],
-        )
+        write_manifest(work / "clips.csv", names[:count])
+        show(f"train on {count} clips of 1 s", train)
     peak_memory([*AUDIOTK, "tag", work / names[0], "--model", "starter"])
     scan = ["--model", "starter", "--out", work / "out.csv"]
     for folders in (1, 10):
