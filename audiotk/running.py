@@ -24,7 +24,7 @@ from audiotk.reports.study import report_study
 from audiotk.reports.training import learning_curves
 from audiotk.runs.cells import Cell
 from audiotk.runs.claiming import claimed
-from audiotk.runs.folder import RunFolder
+from audiotk.runs.folder import WEIGHTS, RunFolder
 from audiotk.runs.planning import PlannedSweep, Planner, by_training
 from audiotk.runs.publishing import finished_folder, publish_model
 from audiotk.runs.scheduling import assist, complete
@@ -120,8 +120,7 @@ def run(
         _write_results(page, outcome, folder.path)
 
     tables = "\n".join(block.markdown() for block in outcome.tables)
-    next_steps = cells[0].recipe.next_steps if cells else ""
-    next_steps = next_steps.replace("{out}", str(folder.path)).strip()
+    next_steps = _next_steps(cells[0].recipe.next_steps if cells else "", folder.path)
     return RunResult(folder.path, statuses, outcome.metrics, tables, next_steps, failures)
 
 
@@ -162,6 +161,13 @@ def _read(recipe: StrPath | Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         return "recipe", dict(recipe)
     path = find_recipe(recipe)
     return path.stem, read_recipe(path)
+
+
+def _next_steps(text: str, folder: Path) -> str:
+    """Advice on using the run's model is dropped where a study or its folds leave no one model."""
+    if "--model {out}" in text and not (folder / WEIGHTS).exists():
+        return ""
+    return text.replace("{out}", str(folder)).strip()
 
 
 def _described(error: BaseException) -> str:

@@ -37,8 +37,10 @@ def executor(workers: int, scheduler: str | None) -> AbstractContextManager[Exec
 def _local_executor(workers: int) -> Iterator[Executor]:
     import loky  # unlike multiprocessing, it does not run the caller's script again in each worker
 
+    # loky would take a worker's bounded cache of spectra for a leak, and restart it with a warning.
+    environment = {QUIET: "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # bytes
     pool = loky.ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(os.getpid(),), env={QUIET: "1"}
+        workers, initializer=_start_worker, initargs=(os.getpid(),), env=environment
     )
     try:
         yield pool

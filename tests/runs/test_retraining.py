@@ -193,3 +193,10 @@ def test_a_format_1_run_folder_takes_its_own_recipe_again_and_no_other(tmp_path)
     assert (run / "cells" / "0123456789ab" / "model.onnx").read_bytes() == (
         stored / "model.onnx"
     ).read_bytes()
+
+
+def test_a_study_does_not_advise_using_a_model_that_it_lacks(tmp_path, no_export):
+    recipe = TINY_RECIPE | {"next_steps": "audiotk tag AUDIO --model {out}"}
+    assert audiotk.run(recipe, out=tmp_path).next_steps.endswith(str(tmp_path))
+    sweep = {"sweep": {"model.detector": ["edges", "boxes"]}}
+    assert audiotk.run(recipe | sweep, out=tmp_path).next_steps == ""
