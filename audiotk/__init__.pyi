@@ -53,8 +53,10 @@ from .models.tagger import Tagger as Tagger
 from .registry import create as create
 from .registry import names as names
 from .registry import register as register
+from .reviewing.detections import Detection as Detection
 from .reviewing.server import ReviewServer as ReviewServer
 from .reviewing.server import review as review
+from .reviewing.session import ReviewSession as ReviewSession
 from .running import RunResult as RunResult
 from .running import run as run
 from .running import train as train

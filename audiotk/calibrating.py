@@ -8,6 +8,7 @@ from audiotk import registry
 from audiotk.data.clips import Clip, require_known_labels
 from audiotk.detection.detector import Detector
 from audiotk.detection.frames import LabelledFrames
+from audiotk.detection.scoring import event_results
 from audiotk.detection.stored import StoredDetector, new_detector
 from audiotk.errors import AudioError, AudiotkError, faulty
 from audiotk.files import StrPath
@@ -54,6 +55,7 @@ def calibrate(
     fitted = StoredDetector.fitted(chosen, clips)
     minutes = sum(clip.seconds for clip in clips) / 60
     log.info("Fitted %s on %d clips, %.1f minutes in all.", fitted.name, len(clips), minutes)
+    _log_scores(chosen, clips)
 
     for path in targets:
         if path.suffix == ".onnx":
@@ -117,6 +119,18 @@ def _labelled_frames(model: Model, clips: list[Clip]) -> list[LabelledFrames]:
     if problems:
         raise faulty(problems)
     return labelled
+
+
+def _log_scores(detector: Detector, clips: list[LabelledFrames]) -> None:
+    """Detectors are fitted for different scores, so both are shown."""
+    timed = [(detector, clip) for clip in clips if clip.events is not None]
+    if any(clip.events for _, clip in timed):
+        scores = event_results(timed).point_values(["event_f1_micro", "segment_f1_micro"])
+        log.info(
+            "On those clips, which flatters it, event F1 is %.3f and segment F1 %.3f.",
+            scores["event_f1_micro"],
+            scores["segment_f1_micro"],
+        )
 
 
 def _write_onnx(source: Model, detector: StoredDetector, path: Path) -> None:

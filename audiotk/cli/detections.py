@@ -8,6 +8,7 @@ import click
 import audiotk
 from audiotk.cli.scoring import label_file_options
 from audiotk.cli.shared import clock_pattern_option, with_options
+from audiotk.errors import printable
 
 
 def _or_none(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> Any:
@@ -51,7 +52,11 @@ def summary(**options: Any) -> None:
     """Count events by file, hour, day or hour of the day."""
     counted = audiotk.summarise(**options)
     if options["out"] is None:
-        click.echo(counted.text(options["format"] or "table"), nl=False)
+        format = options["format"] or "table"
+        click.echo(counted.text(format), nl=False)
+        totals = [f"{printable(label)}: {count}" for label, count in counted.totals().items()]
+        if totals and format == "table":
+            click.echo(f"\nIn all, {'; '.join(totals)}")
     if counted.left_out:
         sys.exit(1)
 

@@ -1,5 +1,6 @@
 """Commands that run a model over audio."""
 
+import logging
 import sys
 from collections.abc import Callable
 from datetime import datetime
@@ -17,6 +18,8 @@ from audiotk.cli.shared import (
     weights_option,
     with_options,
 )
+
+log = logging.getLogger("audiotk")
 
 
 def _scan_options(task: str) -> Callable[[Any], Any]:
@@ -57,9 +60,20 @@ def _scan(
 ) -> None:
     """`options` are the command's other options, named as `write_scan`'s keywords are."""
     loaded = audiotk.load(model, device=device, weights=weights, n_best=options.get("n_best"))
+    _warn_if_unfitted(loaded, options.get("detector"))
     failed_files = audiotk.write_scan(loaded, audio, task, **options)
     if failed_files:
         sys.exit(1)
+
+
+def _warn_if_unfitted(model: audiotk.Model, detector: Any) -> None:
+    own = model.info.detector
+    if own and own.curves and detector not in (None, own.name):
+        log.warning(
+            "This model's %s was fitted, but --detector runs with its starting settings. "
+            "`audiotk calibrate --detector` fits it.",
+            own.name,
+        )
 
 
 @click.command()

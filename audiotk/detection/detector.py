@@ -27,6 +27,7 @@ class Detector(Component, ABC):
     """By how many of them another threshold must beat that one, for `fit` to move it."""
 
     labels: list[str]
+    """The classes, in the order of the scores' columns."""
     frame_step: float
     """Seconds from one frame to the next."""
     thresholds: np.ndarray
@@ -50,7 +51,10 @@ class Detector(Component, ABC):
         """
 
     def fit(self, clips: Sequence[LabelledFrames]) -> None:
-        """Choose `thresholds` and `state` on held-out clips. This one maximises each class's F1."""
+        """Choose `thresholds` and `state` on held-out clips.
+
+        This one maximises each class's F1 on 1 s segments, or on whole clips that have no times.
+        """
         counts = tally(clips, self.labels, len(THRESHOLDS), self.sweep_usual).counts
         distance = np.abs(THRESHOLDS[:, None] - self.thresholds)
         best = best_settings(counts, distance, clips, self.labels, self.standard_errors)

@@ -20,6 +20,7 @@ class FramePiece(NamedTuple):
     times: np.ndarray
     """[frames + 1]: their edges in seconds. None lies past the end of the recording."""
     outputs: Frames
+    """By name, such as `frame_scores` and `frame_onsets`: each [frames, any]."""
 
     @property
     def scores(self) -> np.ndarray:
@@ -56,7 +57,9 @@ class LabelledFrames(NamedTuple):
     """One held-out clip, as a detector is fitted on it."""
 
     frames: FramePiece
+    """The model's outputs for the whole clip."""
     labels: tuple[str, ...]
+    """The classes that are heard in it."""
     events: tuple[Event, ...] | None
     """None if the clip's labels have no times."""
 

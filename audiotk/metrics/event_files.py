@@ -150,7 +150,9 @@ def _paired_events(
         checked = "all" if references.tables else "listed"
     if strays and checked == "listed":
         log.warning(
-            "These files have no label file, so they are left out as unreviewed:%s", listing(strays)
+            "%s says nothing of these files, so they are left out as unreviewed:%s",
+            references.path,
+            listing(strays),
         )
         strays = []
     if strays:

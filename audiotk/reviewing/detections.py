@@ -22,9 +22,12 @@ _SHORTEST_SECONDS = 0.02
 
 
 class Detection(NamedTuple):
+    """One row of the table under review."""
+
     name: str
     """The recording, as the table has it."""
     path: Path
+    """Where the recording is."""
     event: Event
     """With times to the millisecond."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 _Z = 1.959964  # of a 95% interval
 _THRESHOLDS = 10
+_HIGHEST_PROBABILITY = 0.999  # a table's scores are rounded, so above it `detect` would find fewer
 
 
 class PrecisionRow(NamedTuple):
@@ -40,6 +41,8 @@ def precision_rows(
         is_correct: The sample's verdicts.
     """
     tenths = np.quantile(scores, np.arange(_THRESHOLDS) / _THRESHOLDS, method="lower")
+    if scores.max() <= 1:
+        tenths = tenths.clip(max=_HIGHEST_PROBABILITY)
     thresholds = _rounded_down(tenths, decimals=2)
     if len(thresholds) < len(np.unique(tenths)):  # as where scores crowd near 1
         thresholds = _rounded_down(tenths, decimals=4)

@@ -149,7 +149,7 @@ class ReviewSession:
         Args:
             number: The detection's.
             decision: `accept`, `reject`, `relabel` or `skip`.
-            order: The order in which it came up.
+            order: The order in which it came up. Only `random` counts towards the precision.
             span: The onset and offset in seconds, if they were moved.
             label: For `relabel`, the class that is heard.
         """

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import audiotk
-from support import ROOT, TINY_CNN, write_audio
+from support import ROOT, TINY_CNN, cli, write_audio
 
 BLOCKS = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "detectors.md").read_text(), re.S)
 DATA = {"name": "synthetic", "clips": 60, "seconds": 2, "timed": True}
@@ -56,3 +56,20 @@ def test_the_same_events(run, detector, timed, tmp_path, monkeypatch):
         assert events == sorted(event[:3] for event in model.detect(samples, 16000))
         count += len(events)
     assert count >= len(clips)
+
+    joined = np.concatenate([clip.audio.load(16000) for clip in clips])
+    for length in (32_500, 33_000, 56_000, 100_001, len(joined)):
+        path = write_audio(tmp_path / "long.wav", joined[:length], subtype="PCM_16")
+        events = namespace["detect"](namespace["read"](str(path)))
+        assert events == sorted(event[:3] for event in model.detect(path)), length
+    with pytest.raises(ValueError, match="16000 Hz"):
+        namespace["read"](str(write_audio(tmp_path / "fast.wav", joined, 48_000)))
+
+
+def test_only_a_detector_that_was_not_fitted_is_warned_of(run, tmp_path):
+    table = write_table(tmp_path, timed=True)
+    fitting = cli("calibrate", run.folder, table, "--detector", "boxes", "--out", tmp_path / "m")
+    assert re.search(r"event F1 is [01]\.\d+ and segment F1 [01]\.\d+", fitting.stderr)
+    detect = ["detect", next(tmp_path.glob("*.wav")), "--model", tmp_path / "m", "--detector"]
+    assert "starting settings" in cli(*detect, "edges").stderr
+    assert "starting settings" not in cli(*detect, "boxes").stderr

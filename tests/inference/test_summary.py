@@ -131,6 +131,12 @@ def test_rejected_and_low_events_and_other_classes_are_left_out(tmp_path):
     assert rows == [("a.wav", "owl", "1", "1.5")]
 
 
+def test_the_table_ends_with_each_class_s_total(tmp_path):
+    (tmp_path / "a.csv").write_text(HEADER + "a.wav,0,1,owl\nb.wav,0,1,owl\nb.wav,2,3,frog\n")
+    assert cli("summary", "a.csv", "--by", "file").stdout.endswith("In all, frog: 1; owl: 2\n")
+    assert "--by file" in cli("summary", "a.csv").stderr
+
+
 def test_a_scan_that_heard_nothing(site, tmp_path):
     (tmp_path / "a.csv").write_text(HEADER)
     assert summary("a.csv", "--plot", "a.png")[0] == []

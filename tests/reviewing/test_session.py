@@ -64,7 +64,7 @@ def test_scores_that_crowd_near_one_keep_their_thresholds_apart(start, write_eve
     scores = [0.5, 0.9951, 0.9987, 1, 1]
     write_events([["a.wav", n, n + 1, "owl", score] for n, score in enumerate(scores)])
     rows = start().session.precision()
-    assert [row[:2] for row in rows] == [(1, 2), (0.9987, 3), (0.9951, 4), (0.5, 5)]
+    assert [row[:2] for row in rows] == [(0.999, 2), (0.9987, 3), (0.9951, 4), (0.5, 5)]
 
 
 def test_precision_is_from_the_random_draws_alone(start, write_events):

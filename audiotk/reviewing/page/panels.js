@@ -72,7 +72,7 @@ function drawPrecision(rows, hasScores) {
   const drawn = rows.at(-1).drawn;
   byId("sample").textContent = drawn
     ? `From ${countText(drawn)} drawn at random.`
-    : "Only verdicts on randomly drawn detections count here. Set the order to “At random”.";
+    : "Only verdicts given in the order “At random” count here, and there are none yet.";
   byId("precision").hidden = !drawn;
   const thresholds = thresholdTexts(rows, hasScores);
   const lines = rows.map((row, index) => precisionLine(row, thresholds[index]));

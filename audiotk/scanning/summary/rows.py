@@ -1,6 +1,7 @@
 """A summary's rows, and their text."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Literal
@@ -48,6 +49,14 @@ class Summary:
     rows: list[SummaryRow]
     has_recordings: bool
     left_out: dict[str, str]
+
+    def totals(self) -> dict[str, int]:
+        """Each class's events, in all the periods together."""
+        totals: Counter[str] = Counter()
+        for row in self.rows:
+            if row.label:
+                totals[row.label] += row.count
+        return dict(sorted(totals.items()))
 
     def text(self, format: str = "table") -> str:
         """The rows as a `table` to read, or as `csv`, `tsv` or `jsonl`."""

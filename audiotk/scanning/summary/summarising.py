@@ -25,6 +25,7 @@ log = logging.getLogger("audiotk")
 _PERIOD_SECONDS = {"hour": 3600, "day": 86400, "hour-of-day": 3600}
 _LATEST_OFFSET = 366 * 86400  # seconds
 _FORMAT_BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".txt": "table", "": "table"}
+_NO_START = f"without a start time. Counting --by file needs none. {HOW_TO_GIVE}"
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
@@ -211,7 +212,7 @@ class _Survey:
         found = start_times(files.values(), pattern)
         for name, file in files.items():
             if file not in found:
-                self.left_out[name] = f"without a start time. {HOW_TO_GIVE}"
+                self.left_out[name] = _NO_START
         return listed.or_else(Readings.of(found.get(files.get(name, "")) for name in self.names))
 
     def _counted(self) -> np.ndarray:
