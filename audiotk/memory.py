@@ -31,11 +31,17 @@ class Memory[Array: Any]:
 
     def get(self, key: str, make: Callable[[], Array]) -> Array:
         """The array that is kept under `key`, or else what `make` returns."""
-        with self._lock:
-            array = self._arrays.get(key)
+        array = self.find(key)
         if array is None:
             array = make()
-            # The cache refuses an array that is larger than the whole limit.
-            with self._lock, contextlib.suppress(ValueError):
-                self._arrays[key] = array
+            self.keep(key, array)
         return array
+
+    def find(self, key: str) -> Array | None:
+        with self._lock:
+            return self._arrays.get(key)
+
+    def keep(self, key: str, array: Array) -> None:
+        # The cache refuses an array that is larger than the whole limit.
+        with self._lock, contextlib.suppress(ValueError):
+            self._arrays[key] = array

@@ -3,9 +3,10 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from audiotk.errors import AudiotkError
 from audiotk.files import cpu_count
@@ -13,12 +14,25 @@ from audiotk.files import cpu_count
 QUIET = "AUDIOTK_NO_PROGRESS"
 _CONNECT_SECONDS = 15
 _WAITING_CALLS = 256  # each takes 2 kB
+_FILES_FOR_A_PROCESS = 2000  # fewer do not repay its start
+_FILES_IN_A_CALL = 200
 
 
 def on_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Each item's result, in order, computed on one thread for each core."""
     with ThreadPoolExecutor(cpu_count()) as pool:
         return list(pool.map(function, items, buffersize=_WAITING_CALLS))
+
+
+def on_files[R](function: Callable[[Path], R], paths: Sequence[Path]) -> list[R]:
+    """As `on_threads`, but thousands go to processes: work on a short file mostly holds the GIL."""
+    from multiprocessing import current_process  # a scan need not wait for this import
+
+    workers = min(cpu_count(), len(paths) // _FILES_FOR_A_PROCESS)
+    if workers < 2 or current_process().daemon:  # a daemon may not start any
+        return on_threads(function, paths)
+    with _local_executor(workers) as pool:
+        return list(pool.map(function, paths, chunksize=_FILES_IN_A_CALL))
 
 
 def executor(workers: int, scheduler: str | None) -> AbstractContextManager[Executor]:

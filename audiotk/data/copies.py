@@ -18,7 +18,8 @@ from audiotk.audio.decode import Samples
 from audiotk.audio.read import AudioStream
 from audiotk.errors import AudioError
 from audiotk.files import cache_folder, digest, file_digest, write_json
-from audiotk.workers import on_threads
+from audiotk.memory import Memory
+from audiotk.workers import on_files
 
 _RATE = 8000
 _HOP = 512
@@ -44,6 +45,14 @@ class _Signature(NamedTuple):
     signs: np.ndarray
     """[frames × bands] of -1 and 1; and 0 where the sound is too faint or does not change."""
 
+    @property
+    def nbytes(self) -> int:
+        return self.signs.nbytes
+
+
+_recent = Memory[_Signature](32 * 2**20)
+"""By the file's digest. Each fold's split, and then the search for leaks, ask for most again."""
+
 
 def find_copies(paths: Collection[Path]) -> list[tuple[Path, Path]]:
     """Enough pairs of files to connect all that hold one sound. Byte-for-byte copies count once."""
@@ -56,11 +65,22 @@ def find_copies(paths: Collection[Path]) -> list[tuple[Path, Path]]:
     try:
         pairs = json.loads(stored.read_bytes())
     except OSError, ValueError:
-        signatures = on_threads(_signature, files)
+        signatures = _signatures(dict(zip(digests, files, strict=True)))
         pairs = _equal_pairs(signatures) + _similar_pairs(signatures)
         with contextlib.suppress(OSError):
             write_json(stored, pairs)
     return [(files[first], files[second]) for first, second in pairs]
+
+
+def _signatures(files: dict[str, Path]) -> list[_Signature]:
+    """In the order of `files`, which are keyed by their digests."""
+    found = {key: signature for key in files if (signature := _recent.find(key))}
+    new = [key for key in files if key not in found]
+    made = on_files(_signature, [files[key] for key in new])
+    for key, signature in zip(new, made, strict=True):
+        found[key] = signature
+        _recent.keep(key, signature)
+    return [found[key] for key in files]
 
 
 def _opening(path: Path) -> Samples:
@@ -81,7 +101,7 @@ def _signature(path: Path) -> _Signature:
     try:
         samples = _opening(path)
     except AudioError:  # it is named when the clips are read
-        return _Signature(str(path), signs.ravel())
+        return _Signature(file_digest(path), signs.ravel())
     if len(samples) >= 3 * _HOP:
         window = np.hanning(_WINDOW).astype(np.float32)
         frames = np.lib.stride_tricks.sliding_window_view(samples, _WINDOW)[::_HOP]
@@ -96,7 +116,7 @@ def _signature(path: Path) -> _Signature:
         signs[:] = 0
     # A file that is empty in this range, as an ultrasonic one may be, says nothing about its sound.
     if np.abs(samples).max() < _SILENT_PEAK:
-        return _Signature(str(path), signs.ravel())
+        return _Signature(file_digest(path), signs.ravel())
     return _Signature(xxhash.xxh3_128_hexdigest(samples.tobytes()), signs.ravel())
 
 

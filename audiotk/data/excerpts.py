@@ -10,10 +10,10 @@ import numpy as np
 
 from audiotk.audio.decode import Samples, duration
 from audiotk.audio.read import AudioStream
-from audiotk.data.clips import AudioFile, Clip, Event, distinct_labels
+from audiotk.data.clips import AudioFile, AudioSource, Clip, Event, distinct_labels
 from audiotk.errors import AudioError, AudiotkError, listing
 from audiotk.files import cache_folder, file_digest, making, replacing
-from audiotk.workers import on_threads
+from audiotk.workers import on_files, on_threads
 
 log = logging.getLogger("audiotk")
 LONG_SECONDS = 30
@@ -50,7 +50,7 @@ class Excerpt:
 
 def cut_long(clips: Sequence[Clip]) -> list[Clip]:
     """Cut long recordings with timed labels into equal pieces of about 10 s. Others stay whole."""
-    timed_lengths = iter(on_threads(clip_seconds, filter(_is_timed_file, clips)))
+    timed_lengths = iter(clip_lengths(list(filter(_is_timed_file, clips))))
     pieces = []
     late = []
     overlong = []
@@ -87,14 +87,30 @@ def _is_timed_file(clip: Clip) -> bool:
     return clip.events is not None and isinstance(clip.audio, AudioFile)
 
 
-def clip_seconds(clip: Clip) -> float | None:
-    """The clip's length; or None for an unreadable file, which is named when all are read."""
-    if clip.seconds is not None:
-        return clip.seconds
+def clip_lengths(clips: Sequence[Clip]) -> list[float | None]:
+    """In seconds. That of an unreadable file is None: it is named when all are read."""
+    unmeasured = [clip.audio for clip in clips if clip.seconds is None]
+    paths = [audio.path for audio in unmeasured if isinstance(audio, AudioFile)]
+    of_files = iter(on_files(_file_seconds, paths))
+    others = [audio for audio in unmeasured if not isinstance(audio, AudioFile)]
+    of_others = iter(on_threads(_loaded_seconds, others))
+    lengths = []
+    for clip in clips:
+        measured = of_files if isinstance(clip.audio, AudioFile) else of_others
+        lengths.append(next(measured) if clip.seconds is None else clip.seconds)
+    return lengths
+
+
+def _file_seconds(path: Path) -> float | None:
     try:
-        if isinstance(clip.audio, AudioFile):
-            return duration(clip.audio.path)
-        return len(clip.audio.load(_MEASURING_RATE)) / _MEASURING_RATE
+        return duration(path)
+    except AudioError, OSError:
+        return None
+
+
+def _loaded_seconds(audio: AudioSource) -> float | None:
+    try:
+        return len(audio.load(_MEASURING_RATE)) / _MEASURING_RATE
     except AudioError, OSError:
         return None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from audiotk.audio.decode import duration
 from audiotk.audio.find import find_audio
 from audiotk.data.clips import AudioFile, Clip
-from audiotk.data.excerpts import CLIP_SECONDS, Excerpt, clip_seconds
+from audiotk.data.excerpts import CLIP_SECONDS, Excerpt, clip_lengths
 from audiotk.errors import AudioError, AudiotkError, listing
 
 _MEASURED_CLIPS = 25
@@ -56,7 +56,7 @@ def _require_unlabelled(files: Sequence[Path], clips: Sequence[Clip]) -> None:
 
 def _usual_seconds(clips: Sequence[Clip]) -> float:
     measured = clips[:: max(len(clips) // _MEASURED_CLIPS, 1)]
-    lengths = [seconds for clip in measured if (seconds := clip_seconds(clip))]
+    lengths = [seconds for seconds in clip_lengths(measured) if seconds]
     usual = statistics.median(lengths or [CLIP_SECONDS])
     return min(max(usual, _SHORTEST_PIECE), CLIP_SECONDS)
 

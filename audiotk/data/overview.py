@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from tabulate import tabulate
 
 from audiotk.data.clips import AudioFile, Clip
-from audiotk.data.excerpts import clip_seconds
+from audiotk.data.excerpts import clip_lengths
 from audiotk.data.splits import Splits, related_clips
 from audiotk.errors import listing, printable
-from audiotk.workers import on_threads
 
 log = logging.getLogger("audiotk")
 FEW_CLIPS = 5
@@ -66,7 +65,7 @@ def log_overview(splits: Splits) -> None:
 
 def _tallies(splits: Splits) -> list[tuple[str, _Tally]]:
     """Each row's name and counts: the classes, then the clips without one, then all."""
-    lengths = iter(on_threads(clip_seconds, splits.clips()))
+    lengths = iter(clip_lengths(splits.clips()))
     classes = {label: _Tally() for label in splits.labels}
     no_class = _Tally()
     unlabelled = _Tally()

@@ -6,9 +6,13 @@ from pathlib import Path
 import pytest
 
 import audiotk
+from audiotk import workers
+from audiotk.data import copies
+from audiotk.data.excerpts import clip_lengths
 from audiotk.data.manifest import read_clips
 from audiotk.data.overview import audit
 from audiotk.data.splits import Splits, make_splits
+from audiotk.memory import Memory
 from support import write_audio
 
 
@@ -94,3 +98,36 @@ def test_copies_in_other_formats_stay_on_one_side(tmp_path):
     splits = make_splits(read_clips(tmp_path), 0.25)
     sounds = [{Path(clip.name).stem for clip in side} for side in (splits.train, splits.validation)]
     assert [len(side) for side in sounds] == [15, 5] and not sounds[0] & sounds[1]
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    """Six sounds of 2 s, each as a WAV and as a quieter FLAC file; and a file that is no audio."""
+    for index, scene in enumerate(
+        audiotk.create("dataset", "synthetic", clips=6, seconds=2).clips()
+    ):
+        write_audio(tmp_path / "x" / f"{index}.wav", scene.audio.load(16000))
+        write_audio(tmp_path / "x" / f"{index}.flac", scene.audio.load(16000) / 2)
+    (tmp_path / "x" / "broken.wav").write_text("not audio")
+    return read_clips(tmp_path)
+
+
+def test_many_files_are_measured_and_compared_on_processes(pairs, monkeypatch):
+    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+    monkeypatch.setattr(workers, "_FILES_FOR_A_PROCESS", 2)
+    monkeypatch.setattr(workers, "on_threads", None)
+    monkeypatch.setattr(copies, "_recent", Memory())
+    assert clip_lengths(pairs) == [2] * 12 + [None]
+    found = copies.find_copies([clip.audio.path for clip in pairs])
+    assert sorted((one.stem, other.stem) for one, other in found) == [(i, i) for i in "012345"]
+
+
+def test_each_file_is_read_for_copies_once_in_all_the_folds(pairs, monkeypatch):
+    read = []
+    opening = copies._opening
+    monkeypatch.setattr(copies, "_opening", lambda path: read.append(path) or opening(path))
+    monkeypatch.setattr(copies, "_recent", Memory())
+    folded = [replace(clip, fold=str(index % 3)) for index, clip in enumerate(pairs)]
+    for fold in "012":
+        audit(make_splits(folded, 0.25, fold))
+    assert sorted(read) == sorted(clip.audio.path for clip in pairs)
