@@ -51,9 +51,6 @@ def with_options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-_UNITS = {"count_error": "events a file and class"}
-
-
 def print_metrics(metrics: Mapping[str, float | None], format: str = "table") -> None:
     """Print scores, each with its interval if it has one.
 
@@ -66,6 +63,9 @@ def print_metrics(metrics: Mapping[str, float | None], format: str = "table") ->
         return
     from tabulate import tabulate
 
+    from audiotk import registry
+
+    units = {name: metric.unit for name, metric in registry.usable("metric").items()}
     rows = []
     for name, value in metrics.items():
         if name.endswith(("_low", "_high")):
@@ -75,8 +75,8 @@ def print_metrics(metrics: Mapping[str, float | None], format: str = "table") ->
             low = metrics[f"{name}_low"]
             high = metrics[f"{name}_high"]
             row.append(f"({low:.4f} to {high:.4f})")
-        if name in _UNITS:
-            row[-1] += f"  {_UNITS[name]}"
+        if units.get(name):
+            row[-1] += f"  {units[name]}"
         rows.append(row)
     if rows:
         click.echo(tabulate(rows, tablefmt="plain", disable_numparse=True))

@@ -90,9 +90,27 @@ def _print_result(result: "RunResult", dry_run: bool) -> None:
 def calibrate(model: str, data: str, overrides: tuple[str, ...], **options: Any) -> None:
     """Fit a finished model's detector on labelled recordings, with no training."""
     calibrated = audiotk.calibrate(model, data, overrides, **options)
-    thresholds = calibrated.info.thresholds or ()
-    print_metrics(dict(zip(calibrated.labels, thresholds, strict=True)))
-    click.echo(f"Wrote {options['out']}, with these thresholds.")
+    _print_settings(calibrated.info.make_detector())
+    click.echo(f"Wrote {options['out']}, with these settings.")
+
+
+def _print_settings(detector: audiotk.Detector) -> None:
+    """A row for each class, and then the settings that the classes share."""
+    from tabulate import tabulate
+
+    columns: dict[str, Any] = {
+        "class": [printable(label) for label in detector.labels],
+        "threshold": detector.thresholds.tolist(),
+    }
+    shared = []
+    for name, value in detector.state.items():
+        if isinstance(value, list) and len(value) == len(detector.labels):
+            columns[name] = value
+        elif value is not None:
+            shared.append(f"{name}: {value}")
+    click.echo(tabulate(columns, "keys", floatfmt=".4g", disable_numparse=[0]))
+    for line in shared:
+        click.echo(line)
 
 
 @click.command()

@@ -29,11 +29,12 @@ def stages(path: Path) -> list[bytes]:
 
     content = path.read_bytes()
     model = onnx.load_from_string(content)
-    if _decoder_input(model.graph) is None:
+    cut = _decoder_input(model.graph)
+    if cut is None:
         return [_without_padding_masks(model)]
-    _keep_encoder(model.graph)
+    _keep_encoder(model.graph, cut)
     search = onnx.load_from_string(content)
-    _keep_search(search.graph)
+    _keep_search(search.graph, cut)
     return [_without_padding_masks(model), search.SerializeToString()]
 
 
@@ -45,24 +46,23 @@ def _decoder_input(graph: Any) -> int | None:
     return None
 
 
-def _keep_encoder(graph: Any) -> None:
+def _keep_encoder(graph: Any, cut: int) -> None:
     from onnx import TensorProto, helper
 
-    _, features, _ = graph.node[_decoder_input(graph)].input
+    _, features, _ = graph.node[cut].input
     graph.node.append(helper.make_node("Cast", [features], [FEATURES], to=TensorProto.FLOAT))
     del graph.output[:]
     graph.output.append(helper.make_tensor_value_info(FEATURES, TensorProto.FLOAT, None))
 
 
-def _keep_search(graph: Any) -> None:
+def _keep_search(graph: Any, cut: int) -> None:
     """It still takes `waveform` and `lengths`, from which it works out the frames' mask."""
     from onnx import TensorProto, helper
 
-    index = _decoder_input(graph)
-    mask, _, zero = graph.node[index].input
+    mask, _, zero = graph.node[cut].input
     converted = f"{FEATURES}/converted"
-    graph.node[index].input[:] = [mask, converted, zero]
-    graph.node.insert(index, helper.make_node("CastLike", [FEATURES, zero], [converted]))
+    graph.node[cut].input[:] = [mask, converted, zero]
+    graph.node.insert(cut, helper.make_node("CastLike", [FEATURES, zero], [converted]))
     graph.input.append(helper.make_tensor_value_info(FEATURES, TensorProto.FLOAT, None))
     _prune(graph)
 

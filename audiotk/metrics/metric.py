@@ -27,7 +27,7 @@ class Metric(Component, ABC):
     is_share: bool = True
     """Whether it lies between 0 and 1, and is shown in percent."""
     unit: str = ""
-    """For reports, where it is not a share."""
+    """Shown beside a score that is not a share."""
     needs_java: bool = False
     """Whether it runs a Java program, which the user may turn off."""
 

@@ -14,6 +14,7 @@ from audiotk.recipes.schema import Recipe
 from audiotk.recipes.training import DETECTION_SETTINGS
 from audiotk.runs.cells import Cell
 from audiotk.runs.folder import ONNX, WEIGHTS
+from audiotk.runs.keys import data_digest
 
 log = logging.getLogger("audiotk")
 _RUN_FILES = (
@@ -50,8 +51,9 @@ def _require_same_recipe(run: Path, cells: Sequence[Cell]) -> None:
     """
     record = run / "cells" / "recipe.json"
     keys = sorted({cell.key for cell in cells})
-    earlier_keys = json.loads(record.read_bytes())["cells"] if record.exists() else []
-    earlier = [run / "cells" / key for key in earlier_keys if key not in keys]
+    data = sorted({data_digest(cell) for cell in cells})
+    before = json.loads(record.read_bytes()) if record.exists() else {}
+    earlier = [run / "cells" / key for key in before.get("cells", ()) if key not in keys]
     dropped = [folder for folder in earlier if (folder / WEIGHTS).exists()]
     trainings = {_training_digest(cell.recipe) for cell in cells}
     for folder in dropped:
@@ -61,12 +63,12 @@ def _require_same_recipe(run: Path, cells: Sequence[Cell]) -> None:
                 "Choose another folder."
             )
     if dropped:
-        log.warning(
-            "The data, a plugin or audiotk's own training has changed. "
-            "The earlier model stays in %s",
-            dropped[0],
-        )
-    write_json(record, {"cells": keys})
+        if set(before.get("data", ())) <= set(data):
+            changed = "A component's code or weights, or audiotk's own training, has changed"
+        else:
+            changed = "The clips or their labels have changed"
+        log.warning("%s, so this trains again. The earlier model stays in %s", changed, dropped[0])
+    write_json(record, {"cells": keys, "data": data})
 
 
 def _is_among(folder: Path, trainings: set[str], cells: Sequence[Cell]) -> bool:

@@ -51,6 +51,11 @@ def cell_key(cell: "Cell") -> str:
     return digest(makings)[:_KEY_LENGTH]
 
 
+def data_digest(cell: "Cell") -> str:
+    """The part of the key that follows the training clips. It is empty if nothing is trained."""
+    return digest(_data_identity(cell)) if cell.trains else ""
+
+
 def _pretrained_identity(spec: Any) -> Any:
     """Its cell is a copy of the whole model, detector included."""
     if "name" in spec:

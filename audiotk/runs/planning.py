@@ -94,10 +94,16 @@ class Planner:
         if not self.dry_run:
             return dataset.clips()
         try:
-            return dataset.clips() if dataset.is_local() else None
+            if dataset.is_local():
+                return dataset.clips()
         except AudiotkError as error:
             log.warning("The data cannot be used yet. %s", error)
             return None
+        if data.get("path"):
+            log.warning("The data cannot be used yet. There is nothing at %s.", data["path"])
+        else:
+            log.info("The dataset %s is not all here. A run downloads what it can.", data["name"])
+        return None
 
     def _folds(self, data: Any, recipe: Recipe) -> list[str | None]:
         clips = self._read(data)

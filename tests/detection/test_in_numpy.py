@@ -70,6 +70,11 @@ def test_only_a_detector_that_was_not_fitted_is_warned_of(run, tmp_path):
     table = write_table(tmp_path, timed=True)
     fitting = cli("calibrate", run.folder, table, "--detector", "boxes", "--out", tmp_path / "m")
     assert re.search(r"event F1 is [01]\.\d+ and segment F1 [01]\.\d+", fitting.stderr)
+    header, _, first_row, *_ = fitting.stdout.splitlines()
+    printed = dict(zip(header.split(), first_row.split(), strict=True))
+    stored = audiotk.load(tmp_path / "m").info.detector
+    assert float(printed["threshold"]) == pytest.approx(stored.thresholds[0], abs=1e-4)
+    assert int(printed["half_filter_frames"]) == stored.state["half_filter_frames"][0]
     detect = ["detect", next(tmp_path.glob("*.wav")), "--model", tmp_path / "m", "--detector"]
     assert "starting settings" in cli(*detect, "edges").stderr
     assert "starting settings" not in cli(*detect, "boxes").stderr

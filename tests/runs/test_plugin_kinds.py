@@ -6,7 +6,9 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from scipy.ndimage import median_filter
 
 import audiotk
 from support import ROOT, TINY_CNN, cli, write_audio
@@ -145,3 +147,21 @@ def test_the_built_ins_import_only_what_the_manual_allows():
                     assert is_public and not name.startswith("_"), (
                         f"{path.name}: {node.module}.{name}"
                     )
+
+
+@pytest.mark.parametrize("cut", [1, 2, 3, 7, 50])
+def test_the_detector_that_looks_ahead_is_a_median_filter(installed, cut):
+    import field_kit
+
+    scores = np.random.default_rng(0).random((50, 2))
+    pieces = [
+        audiotk.FramePiece.at(first, {"frame_scores": scores[first : first + cut]}, 0.1)
+        for first in range(0, 50, cut)
+    ]
+    filtered = median_filter(scores, (5, 1), mode="constant")
+    whole = audiotk.FramePiece.at(0, {"frame_scores": filtered}, 0.1)
+    median, release = field_kit.Median(), field_kit.Release()
+    for detector in (median, release):
+        detector.build(["a", "b"], 0.1)
+    expected = list(release.events([whole]))
+    assert len(expected) > 2 and list(median.events(pieces)) == expected

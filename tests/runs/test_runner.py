@@ -5,7 +5,7 @@ import pytest
 from filelock import FileLock
 
 import audiotk
-from support import TINY_RECIPE, write_audio
+from support import TINY_RECIPE, cli, write_audio
 
 
 def test_quickstart_learns_and_leaves_a_whole_run_folder(quickstart):
@@ -148,3 +148,25 @@ def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
     (tmp_path / "mine" / "recipe.yaml").write_text("mine")
     with pytest.raises(audiotk.AudiotkError, match="not a run folder"):
         audiotk.run(TINY_RECIPE, out=tmp_path / "mine")
+
+
+def test_training_again_says_whether_the_data_or_the_code_changed(
+    manifest, tmp_path, caplog, monkeypatch, no_export
+):
+    def messages_of_a_run():
+        caplog.clear()
+        audiotk.run(manifest | {"folds": False}, out=tmp_path / "run")
+        return caplog.text
+
+    assert "trains again" not in messages_of_a_run()
+    monkeypatch.setattr("audiotk.runs.keys.modules_digest", lambda *modules: "a new release")
+    assert "audiotk's own training, has changed" in messages_of_a_run()
+    table = tmp_path / "clips.csv"
+    table.write_text(table.read_text().rpartition("\n")[0])
+    assert "The clips or their labels have changed" in messages_of_a_run()
+
+
+def test_a_dry_run_says_why_it_has_no_data(tmp_path):
+    assert "A run downloads" in cli("run", "esc10", "--dry-run").stderr
+    mistyped = cli("run", "esc10", f"data.path={tmp_path / 'ecs'}", "--dry-run").stderr
+    assert f"nothing at {tmp_path / 'ecs'}" in mistyped and "downloads" not in mistyped
