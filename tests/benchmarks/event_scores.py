@@ -1,6 +1,6 @@
 """`score events` beside sed_eval and sed_scores_eval, for agreement and for speed.
 
-    pip install sed_eval sed_scores_eval "setuptools<80"
+    pip install sed_eval sed_scores_eval "setuptools<80" "pandas<3"
 
 It also prints the reference tools' figures for the random cases that tests/metrics/test_events.py pins.
 """

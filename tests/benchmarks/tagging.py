@@ -1,6 +1,6 @@
 """audiotk beside its peers on a folder of 10 s files, decoding included, in one run.
 
-    pip install panns_inference librosa ai-edge-litert
+    pip install panns_inference librosa ai-edge-litert   # librosa may need an older NumPy
     python tests/benchmarks/tagging.py [--models mn10 mn04 cnn14] [--device cuda]
 
 `mn04` has trained weights. The others have stand-ins, which cost the same to run. Each contender
