@@ -15,6 +15,8 @@ from browser import MISSING, chromium, may_skip, settle
 pytestmark = pytest.mark.skipif(may_skip(), reason=MISSING)
 expect.set_options(timeout=30_000)
 
+HAVE_ENOUGH_DATA = 4  # a media element's `readyState`
+
 
 @pytest.fixture(scope="module")
 def context():
@@ -123,8 +125,11 @@ def test_dragging_an_edge(start, open_page):
 def test_the_span_is_played_and_then_stops(start, open_page):
     page = open_page(start().url)
     page.uncheck("#autoplay")
-    press(page, "au ")
+    press(page, "au")
     sound = page.locator("#sound")
+    # Asked to play before the sound has loaded, Chromium counts what it skips as played.
+    expect(sound).to_have_js_property("readyState", HAVE_ENOUGH_DATA)
+    press(page, " ")
     expect(sound).not_to_have_js_property("currentTime", 1)
     expect(sound).to_have_js_property("paused", True)
     played = (
@@ -136,6 +141,21 @@ def test_the_span_is_played_and_then_stops(start, open_page):
     assert decoded > 0
     choose(page, "#slowdown", "2")
     expect(sound).to_have_js_property("duration", 6)
+
+
+def test_autoplay_skips_what_comes_before_the_span(start, open_page):
+    page = open_page(start().url)
+    page.uncheck("#autoplay")
+    press(page, "a")
+    page.check("#autoplay")
+    sound = page.locator("#sound")
+    sound.evaluate("""sound => {
+        sound.startedAt = -1;
+        sound.addEventListener("playing", () => sound.startedAt = sound.currentTime);
+    }""")
+    press(page, "u")
+    expect(sound).not_to_have_js_property("startedAt", -1)
+    assert sound.evaluate("sound => sound.startedAt") >= 1
 
 
 def test_order_class_and_precision(start, open_page):
