@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -24,7 +24,7 @@ def on_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, items, buffersize=_WAITING_CALLS))
 
 
-def on_files[R](function: Callable[[Path], R], paths: Sequence[Path]) -> list[R]:
+def on_files[R](function: Callable[[Path], R], paths: Collection[Path]) -> list[R]:
     """As `on_threads`, but thousands go to processes: work on a short file mostly holds the GIL."""
     from multiprocessing import current_process  # a scan need not wait for this import
 

@@ -65,22 +65,21 @@ def find_copies(paths: Collection[Path]) -> list[tuple[Path, Path]]:
     try:
         pairs = json.loads(stored.read_bytes())
     except OSError, ValueError:
-        signatures = _signatures(dict(zip(digests, files, strict=True)))
+        signatures = _signatures(digests, by_digest)
         pairs = _equal_pairs(signatures) + _similar_pairs(signatures)
         with contextlib.suppress(OSError):
             write_json(stored, pairs)
     return [(files[first], files[second]) for first, second in pairs]
 
 
-def _signatures(files: dict[str, Path]) -> list[_Signature]:
-    """In the order of `files`, which are keyed by their digests."""
-    found = {key: signature for key in files if (signature := _recent.find(key))}
-    new = [key for key in files if key not in found]
-    made = on_files(_signature, [files[key] for key in new])
+def _signatures(digests: list[str], by_digest: dict[str, Path]) -> list[_Signature]:
+    found = {key: signature for key in digests if (signature := _recent.find(key))}
+    new = [key for key in digests if key not in found]
+    made = on_files(_signature, [by_digest[key] for key in new])
     for key, signature in zip(new, made, strict=True):
         found[key] = signature
         _recent.keep(key, signature)
-    return [found[key] for key in files]
+    return [found[key] for key in digests]
 
 
 def _opening(path: Path) -> Samples:

@@ -89,16 +89,18 @@ def _is_timed_file(clip: Clip) -> bool:
 
 def clip_lengths(clips: Sequence[Clip]) -> list[float | None]:
     """In seconds. That of an unreadable file is None: it is named when all are read."""
-    unmeasured = [clip.audio for clip in clips if clip.seconds is None]
-    paths = [audio.path for audio in unmeasured if isinstance(audio, AudioFile)]
-    of_files = iter(on_files(_file_seconds, paths))
-    others = [audio for audio in unmeasured if not isinstance(audio, AudioFile)]
-    of_others = iter(on_threads(_loaded_seconds, others))
-    lengths = []
-    for clip in clips:
-        measured = of_files if isinstance(clip.audio, AudioFile) else of_others
-        lengths.append(next(measured) if clip.seconds is None else clip.seconds)
-    return lengths
+    files: dict[int, Path] = {}
+    others: dict[int, AudioSource] = {}
+    for index, clip in enumerate(clips):
+        if clip.seconds is not None:
+            continue
+        if isinstance(clip.audio, AudioFile):
+            files[index] = clip.audio.path
+        else:
+            others[index] = clip.audio
+    measured = dict(zip(files, on_files(_file_seconds, files.values()), strict=True))
+    measured.update(zip(others, on_threads(_loaded_seconds, others.values()), strict=True))
+    return [measured.get(index, clip.seconds) for index, clip in enumerate(clips)]
 
 
 def _file_seconds(path: Path) -> float | None:

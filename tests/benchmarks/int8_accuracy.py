@@ -16,8 +16,6 @@ from timing import SHARED
 import audiotk
 from audiotk.recipes.reading import read_recipe
 
-CALIBRATING_CLIPS = 64
-
 
 def top_classes(model, precision, calibration, test):
     with tempfile.TemporaryDirectory() as folder:
@@ -35,10 +33,9 @@ def main(run):
         (fold,) = read_recipe(model.with_name("recipe.yaml"))["folds"]
         test = [clip for clip in clips if clip.fold == fold]
         training = [clip.audio.path for clip in clips if clip.fold != fold]
-        calibration = training[:: len(training) // CALIBRATING_CLIPS]
         truth += [clip.labels[0] for clip in test]
         for precision, classes in named.items():
-            classes += top_classes(model, precision, calibration, test)
+            classes += top_classes(model, precision, training, test)
     for precision, classes in named.items():
         print(f"{precision}: accuracy {np.equal(classes, truth).mean():.2%} on {len(truth)} clips")
     print(f"They differ on {np.not_equal(*named.values()).sum()} clips")
