@@ -4,7 +4,7 @@ import inspect
 import logging
 import pkgutil
 from annotationlib import Format
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -49,6 +49,12 @@ Spec = str | Mapping[str, Any]
 """A bare name, or `{"name": ..., option: value, ...}`."""
 
 
+@cache  # planning a large study makes tens of thousands of components
+def _parameter_names(method: Callable[..., None]) -> list[str]:
+    _self, *names = inspect.signature(method, annotation_format=Format.STRING).parameters
+    return names
+
+
 class Component:
     """Remembers the arguments it was made with, so that a model file can describe it."""
 
@@ -56,8 +62,7 @@ class Component:
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         component = super().__new__(cls)
-        _self, *names = inspect.signature(cls.__init__, annotation_format=Format.STRING).parameters
-        positional = dict(zip(names, args, strict=False))
+        positional = dict(zip(_parameter_names(cls.__init__), args, strict=False))
         # Past `__setattr__`, which a torch module is not ready for until its `__init__` has run.
         component.__dict__["arguments"] = positional | options
         return component
