@@ -49,7 +49,7 @@ Spec = str | Mapping[str, Any]
 """A bare name, or `{"name": ..., option: value, ...}`."""
 
 
-@cache  # planning a large study makes tens of thousands of components
+@cache  # a signature can take a millisecond, and a large study makes thousands of components
 def _parameter_names(method: Callable[..., None]) -> list[str]:
     _self, *names = inspect.signature(method, annotation_format=Format.STRING).parameters
     return names

@@ -55,6 +55,13 @@ def test_a_broken_plugin_is_reported_and_stops_nothing_else(install, caplog):
         audiotk.create("aggregator", "bad")
 
 
+def test_a_broken_metric_matters_only_where_it_is_named(install):
+    install("broken", "[audiotk.metrics]\nbad = broken:Bad\n", "raise OSError('oops')")
+    assert audiotk.run(TINY_RECIPE, {"train.select": "map"}, dry_run=True).cells
+    with pytest.raises(audiotk.AudiotkError, match=r"'bad' of broken 1\.0 failed to import"):
+        audiotk.run(TINY_RECIPE, {"train.select": "bad"}, dry_run=True)
+
+
 def test_two_plugins_with_one_name_are_both_named(install):
     install("rival", "[audiotk.aggregators]\nmax = rival:Max\n")
     with pytest.raises(audiotk.AudiotkError, match="claimed by both") as error:

@@ -57,29 +57,29 @@ _recent = Memory[_Signature](32 * 2**20)
 def find_copies(paths: Collection[Path]) -> list[tuple[Path, Path]]:
     """Enough pairs of files to connect all that hold one sound. Byte-for-byte copies count once."""
     by_digest = {file_digest(path): path for path in paths if path.is_file()}
-    digests = sorted(by_digest)
-    if len(digests) < 2:
+    if len(by_digest) < 2:
         return []
-    files = [by_digest[key] for key in digests]
-    stored = cache_folder("copies", f"{digest([_VERSION, digests])}.json")
+    by_digest = dict(sorted(by_digest.items()))
+    files = list(by_digest.values())
+    stored = cache_folder("copies", f"{digest([_VERSION, list(by_digest)])}.json")
     try:
         pairs = json.loads(stored.read_bytes())
     except OSError, ValueError:
-        signatures = _signatures(digests, by_digest)
+        signatures = _signatures(by_digest)
         pairs = _equal_pairs(signatures) + _similar_pairs(signatures)
         with contextlib.suppress(OSError):
             write_json(stored, pairs)
     return [(files[first], files[second]) for first, second in pairs]
 
 
-def _signatures(digests: list[str], by_digest: dict[str, Path]) -> list[_Signature]:
-    found = {key: signature for key in digests if (signature := _recent.find(key))}
-    new = [key for key in digests if key not in found]
+def _signatures(by_digest: dict[str, Path]) -> list[_Signature]:
+    found = {key: signature for key in by_digest if (signature := _recent.find(key))}
+    new = [key for key in by_digest if key not in found]
     made = on_files(_signature, [by_digest[key] for key in new])
     for key, signature in zip(new, made, strict=True):
         found[key] = signature
         _recent.keep(key, signature)
-    return [found[key] for key in digests]
+    return [found[key] for key in by_digest]
 
 
 def _opening(path: Path) -> Samples:

@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -56,12 +56,13 @@ def metrics_for(*compared: str) -> dict[str, Metric]:
     return {name: metric for name, metric in installed.items() if metric.compares in compared}
 
 
-def require_metrics(names: Iterable[str], *compared: str, also: Iterable[str] = ()) -> None:
+def require_metrics(names: Iterable[str], *compared: str, also: Collection[str] = ()) -> None:
     """Each name must be that of a metric of these kinds of prediction, or be among `also`."""
-    choices = [*metrics_for(*compared), *also]
+    installed = registry.names("metric")
     for name in names:
-        if name not in choices:
-            raise unknown("metric", name, choices)
+        is_suitable = name in installed and metric_named(name).compares in compared
+        if not is_suitable and name not in also:
+            raise unknown("metric", name, [*metrics_for(*compared), *also])
 
 
 def report_obstacles(compared: Compared, clips: int, *, use_java: bool) -> list[str]:
