@@ -12,6 +12,7 @@ from audiotk import registry, testing
 from audiotk.models.padding import masked_mean
 from audiotk_builtin.decoders.attention_lstm import AttentionLstm
 from audiotk_builtin.detectors.hysteresis import Hysteresis
+from audiotk_builtin.encoders import crnn, panns
 from support import SHARED, cli, torchaudio_or_skip
 
 OPTIONS = {
@@ -46,6 +47,12 @@ CASES = [
     for check in testing.check_names(kind)
     if not (spec["name"] in LARGE_TWINS and check in ("onnx", "finite", "save_load"))
 ]
+
+
+@pytest.fixture(autouse=True)
+def narrow_cnn14(monkeypatch):
+    """Its 80 million weights take seconds to make. test_panns.py checks it at full width."""
+    monkeypatch.setattr(panns.Panns, "channels", (8, 8, 16, 16, 32, 32))
 
 
 @pytest.mark.parametrize(("kind", "spec", "check"), CASES)
@@ -206,6 +213,13 @@ def test_a_check_catches_its_fault(kind, check, faulty, fresh_registry):
         match=r"chang|differs|finite|NaN|not|same|other|leaks|ignores|takes|until",
     ):
         testing.run_check(kind, "faulty", check)
+
+
+@pytest.mark.parametrize(("module", "name"), [(crnn, "crnn"), (panns, "cnn14")])
+def test_a_leak_shows_through_many_untrained_layers(module, name, monkeypatch):
+    monkeypatch.setattr(module, "zero_padding", lambda x, lengths: x)
+    with pytest.raises(AssertionError, match="padding changes"):
+        testing.run_check("encoder", name, "padding")
 
 
 def test_every_check_has_a_fault_that_shows_it_works():

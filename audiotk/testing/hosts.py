@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from audiotk import registry
+from audiotk.export.verify import probe_audio
 from audiotk.models.base import AudioModel
 from audiotk.models.captioner import Captioner
 from audiotk.models.control import loop
@@ -15,6 +16,7 @@ from audiotk.models.padding import masked_mean, zero_padding
 from audiotk.models.tagger import Tagger
 
 LABELS = ["a", "b", "c"]
+_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
 
 def expect(holds: object, problem: str) -> None:
@@ -129,4 +131,22 @@ def host(kind: str, spec: registry.Spec) -> AudioModel:
                 continue
             fan_in = parameter.shape[-1] if parameter.dim() else 1
             parameter.add_(torch.randn_like(parameter) * fan_in**-0.5)
-    return model.eval()
+    model.eval()
+    _fit_batch_norms(model.encoder)
+    return model
+
+
+def _fit_batch_norms(encoder: Encoder) -> None:
+    """Otherwise each untrained layer shrinks the signal, until a deep encoder's leaks are lost."""
+    norms = [layer for layer in encoder.modules() if isinstance(layer, _BATCH_NORMS)]
+    if not norms:
+        return
+    for norm in norms:
+        norm.momentum = 1  # one batch sets the statistics
+        norm.train()
+    samples = 2 * encoder.sample_rate
+    gains = torch.tensor([[5], [1], [0.1]])  # so that clips differ even after pooling
+    waveforms = torch.from_numpy(probe_audio(len(gains), samples)) * gains
+    with torch.no_grad():
+        encoder(waveforms, torch.full((len(gains),), samples))
+    encoder.eval()
