@@ -23,7 +23,14 @@ def processes():
     """Forks of a process that has done the slow imports, so that the kills land in the work itself."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["audiotk.running", "torch._dynamo", "torch.onnx._internal.exporter._core"]
+        [
+            "audiotk.running",
+            "onnxscript.function_libs.torch_lib.ops",
+            "scipy.signal",
+            "torch._dynamo.symbolic_convert",
+            "torch._functorch.aot_autograd",
+            "torch.onnx._internal.exporter._core",
+        ]
     )
     return context
 
