@@ -21,8 +21,7 @@ from timing import SHARED, side_by_side
 
 import audiotk
 from audiotk.audio.read import AudioStream
-from audiotk.data.locating import unreadable
-from audiotk.metrics.tags import TagResults
+from audiotk.inference.ort import plain_session
 
 MINUTES = 10
 FORMATS = {
@@ -126,37 +125,16 @@ def main(work, model):
             *(f"{60 / seconds(lambda m=m: m.tag(minute, 16000)):7.0f}" for m in both),
             flush=True,
         )
-    print("Data and scores")
-    manifest, desed = (
-        audiotk.create("dataset", "manifest", path=SHARED / "data/esc50/clips.csv"),
-        SHARED / "data" / "desed",
-    )
-    show("reading a manifest of 2,000 clips", manifest.clips)
-    show("and decoding them all, to check them", lambda: unreadable(manifest.clips()), 1)
-    random = np.random.default_rng(0)
-    show(
-        "tag intervals: 5,000 clips, 50 classes",
-        TagResults(random.random((5000, 50)), random.random((5000, 50)) < 0.05).with_intervals,
-    )
-    files = desed / "baseline_predictions.csv", desed / "validation.tsv"
-    show("audiotk score events, DESED", command("score", "events", *files))
-    show("audiotk.score_events", lambda: audiotk.score_events(*files))
-    sources = {
-        "events": SHARED / "data/esc50/clips.csv",
-        "backgrounds": SHARED / "data/backgrounds",
-        "classes": ["dog", "rain", "siren"],
-    }
-    for pitch in (0, 3):
-        clips = audiotk.create("dataset", "soundscapes", train=100, pitch=pitch, **sources).clips()
-        show(
-            f"100 soundscapes of 10 s on one core, pitch={pitch}",
-            lambda clips=clips: [clip.audio.load(16000) for clip in clips],
-        )
     print("From nothing")
     for recipe in ("quickstart", "quickstart-caption"):
         start = time.perf_counter()
         command("run", recipe, "--out", work / recipe)()
         print(f"  {'audiotk run ' + recipe:58} {time.perf_counter() - start:8.1f} s")
+    show(
+        "audiotk export of quickstart's model alone",
+        command("export", work / "quickstart" / "model.safetensors", work / "again.onnx"),
+        1,
+    )
     show(
         "the report of a finished run, made again",
         lambda: audiotk.run("quickstart", out=work / "quickstart"),
@@ -167,6 +145,12 @@ def main(work, model):
         "model.caption, 10 minutes",
         functools.partial(audiotk.load(work / "quickstart-caption").caption, work / "long.wav"),
         1,
+    )
+    session = plain_session(str(work / "quickstart-caption" / "model.onnx"))
+    windows = np.tile(minute, MINUTES).reshape(-1, 3 * 16000)
+    show(
+        "the same windows, decoded already, on ONNX Runtime alone",
+        lambda: session.run(["tokens"], {"waveform": windows}),
     )
 
 
