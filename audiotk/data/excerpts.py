@@ -143,7 +143,7 @@ def _pieces(clip: Clip, seconds: float) -> list[Clip]:
             audio=Excerpt(clip.audio.path, start, end=(index + 1) * piece_seconds),
             labels=tuple(distinct_labels(events)),
             events=tuple(events),
-            group=clip.group or clip.name,
+            group=clip.group or str(clip.audio.path),
             seconds=piece_seconds,
         )
         pieces.append(piece)

@@ -70,6 +70,27 @@ def make_splits(clips: Sequence[Clip], validation: float, fold: str | None = Non
     return Splits(**by_split)
 
 
+def split_like(clips: Sequence[Clip], training: Splits) -> Splits:
+    """Divide other clips: those related to `training`'s go to the same split, and the rest test."""
+    used = training.train + training.validation
+    everything = [*used, *clips]
+    split_of = {}
+    for members in related_clips(everything):
+        first = min(members)
+        if first < len(training.train):
+            split = "train"
+        elif first < len(used):
+            split = "validation"
+        else:
+            split = "test"
+        split_of |= dict.fromkeys(members, split)
+
+    by_split: dict[str, list[Clip]] = {"train": [], "validation": [], "test": []}
+    for index, clip in enumerate(clips, start=len(used)):
+        by_split[split_of[index]].append(clip)
+    return Splits(**by_split)
+
+
 def related_clips(clips: Sequence[Clip]) -> list[list[int]]:
     """Indices of the clips that belong together: those of one group, and copies of one sound."""
     from scipy.cluster.hierarchy import DisjointSet

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from audiotk import registry
 from audiotk.data.clips import Clip
-from audiotk.data.splits import Splits, fold_names, make_splits
+from audiotk.data.splits import Splits, fold_names, make_splits, split_like
 from audiotk.errors import AudiotkError, unknown
 from audiotk.files import digest
 from audiotk.metrics.metric import metric_named, require_metrics
@@ -72,14 +72,13 @@ class Planner:
         """One for each fold, or a single one."""
         recipe = point.recipe
         task = self.tasks[recipe.task]
-        test_data = recipe.evaluate.data or recipe.data
-        data = test_data if recipe.model.pretrained else recipe.data
+        data = _test_data(recipe) if recipe.model.pretrained else recipe.data
         cells = []
         for fold in self._folds(data, recipe):
             splits = self._split(data, recipe, fold)
             if splits is not None and not recipe.model.pretrained:
                 require_trainable(task, splits, recipe.train, _objective_class(recipe))
-            test_splits = self._split(test_data, recipe, fold)
+            test_splits = self._test_split(recipe, fold, splits)
             cells.append(Cell(task, recipe, point.position, fold, splits, test_splits))
         return cells
 
@@ -128,6 +127,37 @@ class Planner:
                 self.tasks[recipe.task].require_annotated(clips)
                 self._splits[key] = make_splits(clips, recipe.train.validation, fold)
         return self._splits[key]
+
+    def _test_split(self, recipe: Recipe, fold: str | None, splits: Splits | None) -> Splits | None:
+        """Other data that names no splits is tested whole, but for what the training used."""
+        data = _test_data(recipe)
+        clips = self._read(data)
+        if splits is None or clips is None or _is_split_as_usual(recipe, clips, fold):
+            return self._split(data, recipe, fold)
+
+        key = digest([data, recipe.task, splits.fingerprints])
+        if key not in self._splits:
+            self.tasks[recipe.task].require_annotated(clips)
+            self._splits[key] = divided = split_like(clips, splits)
+            if left_out := len(clips) - len(divided.test or divided.validation):
+                log.warning(
+                    "%d clips of evaluate.data are not scored: the training used their sound or "
+                    "their group.",
+                    left_out,
+                )
+        return self._splits[key]
+
+
+def _test_data(recipe: Recipe) -> Any:
+    return recipe.evaluate.data or recipe.data
+
+
+def _is_split_as_usual(recipe: Recipe, test_clips: list[Clip], fold: str | None) -> bool:
+    if recipe.model.pretrained or _test_data(recipe) == recipe.data:
+        return True
+    if recipe.evaluate.split == "validation":
+        return True
+    return any(clip.split or (fold and clip.fold) for clip in test_clips)
 
 
 def _objective_class(recipe: Recipe) -> Any:
