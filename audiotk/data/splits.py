@@ -74,7 +74,7 @@ def split_like(clips: Sequence[Clip], training: Splits) -> Splits:
     """Divide other clips: those related to `training`'s go to the same split, and the rest test."""
     used = training.train + training.validation
     everything = [*used, *clips]
-    split_of = {}
+    split_of: dict[int, str] = {}
     for members in related_clips(everything):
         first = min(members)
         if first < len(training.train):
