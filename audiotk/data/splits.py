@@ -70,24 +70,21 @@ def make_splits(clips: Sequence[Clip], validation: float, fold: str | None = Non
     return Splits(**by_split)
 
 
-def split_like(clips: Sequence[Clip], training: Splits) -> Splits:
-    """Divide other clips: those related to `training`'s go to the same split, and the rest test."""
+def split_like(other: Splits, training: Splits) -> Splits:
+    """`other`, with each clip that is related to one that `training` used moved to that split."""
     used = training.train + training.validation
-    everything = [*used, *clips]
     split_of: dict[int, str] = {}
-    for members in related_clips(everything):
+    for members in related_clips(used + other.clips()):
         first = min(members)
         if first < len(training.train):
-            split = "train"
+            split_of |= dict.fromkeys(members, "train")
         elif first < len(used):
-            split = "validation"
-        else:
-            split = "test"
-        split_of |= dict.fromkeys(members, split)
+            split_of |= dict.fromkeys(members, "validation")
 
+    own_splits = [(split, clip) for split, clips in other.sides().items() for clip in clips]
     by_split: dict[str, list[Clip]] = {"train": [], "validation": [], "test": []}
-    for index, clip in enumerate(clips, start=len(used)):
-        by_split[split_of[index]].append(clip)
+    for index, (own_split, clip) in enumerate(own_splits, start=len(used)):
+        by_split[split_of.get(index, own_split)].append(clip)
     return Splits(**by_split)
 
 

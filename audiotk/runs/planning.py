@@ -78,7 +78,7 @@ class Planner:
             splits = self._split(data, recipe, fold)
             if splits is not None and not recipe.model.pretrained:
                 require_trainable(task, splits, recipe.train, _objective_class(recipe))
-            test_splits = self._test_split(recipe, fold, splits)
+            test_splits = self._test_split(recipe, fold)
             cells.append(Cell(task, recipe, point.position, fold, splits, test_splits))
         return cells
 
@@ -128,23 +128,19 @@ class Planner:
                 self._splits[key] = make_splits(clips, recipe.train.validation, fold)
         return self._splits[key]
 
-    def _test_split(self, recipe: Recipe, fold: str | None, splits: Splits | None) -> Splits | None:
-        """Other data that names no splits is tested whole, but for what the training used."""
+    def _test_split(self, recipe: Recipe, fold: str | None) -> Splits | None:
         data = _test_data(recipe)
         clips = self._read(data)
-        if splits is None or clips is None or _is_split_as_usual(recipe, clips, fold):
+        if clips is None or data == recipe.data or _names_splits(clips, fold):
             return self._split(data, recipe, fold)
 
-        key = digest([data, recipe.task, splits.fingerprints])
+        training = self._split(recipe.data, recipe, fold)
+        if training is None:
+            return None
+        key = digest([data, recipe.task, recipe.evaluate.split, training.fingerprints])
         if key not in self._splits:
             self.tasks[recipe.task].require_annotated(clips)
-            self._splits[key] = divided = split_like(clips, splits)
-            if left_out := len(clips) - len(divided.test or divided.validation):
-                log.warning(
-                    "%d clips of evaluate.data are not scored: the training used their sound or "
-                    "their group.",
-                    left_out,
-                )
+            self._splits[key] = _apart_from(training, clips, recipe)
         return self._splits[key]
 
 
@@ -152,12 +148,27 @@ def _test_data(recipe: Recipe) -> Any:
     return recipe.evaluate.data or recipe.data
 
 
-def _is_split_as_usual(recipe: Recipe, test_clips: list[Clip], fold: str | None) -> bool:
-    if recipe.model.pretrained or _test_data(recipe) == recipe.data:
-        return True
+def _names_splits(clips: list[Clip], fold: str | None) -> bool:
+    return any(clip.split or (fold and clip.fold) for clip in clips)
+
+
+def _apart_from(training: Splits, clips: list[Clip], recipe: Recipe) -> Splits:
+    """Other data that names no splits is all for testing, but for what the training used."""
     if recipe.evaluate.split == "validation":
-        return True
-    return any(clip.split or (fold and clip.fold) for clip in test_clips)
+        own = make_splits(clips, recipe.train.validation)
+    else:
+        own = Splits(train=[], validation=[], test=clips)
+    divided = split_like(own, training)
+
+    scored = {id(clip) for clip in divided.test or divided.validation}
+    left_out = sum(id(clip) not in scored for clip in own.test or own.validation)
+    if left_out:
+        log.warning(
+            "%d clips of evaluate.data are not scored: the training used their sound or their "
+            "group.",
+            left_out,
+        )
+    return divided
 
 
 def _objective_class(recipe: Recipe) -> Any:
