@@ -125,6 +125,11 @@ def main(work, model):
             *(f"{60 / seconds(lambda m=m: m.tag(minute, 16000)):7.0f}" for m in both),
             flush=True,
         )
+    print("Scoring DESED's 1,168 files")
+    desed = SHARED / "data" / "desed"
+    tables = desed / "baseline_predictions.csv", desed / "validation.tsv"
+    show("audiotk score events", command("score", "events", *tables))
+    show("audiotk.score_events", lambda: audiotk.score_events(*tables))
     print("From nothing")
     for recipe in ("quickstart", "quickstart-caption"):
         start = time.perf_counter()
