@@ -8,6 +8,7 @@ import torch
 import audiotk
 from audiotk import registry
 from audiotk.errors import ExportError
+from support import keep_exporter_registry
 
 hypothesis.settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, database=None
@@ -17,6 +18,7 @@ hypothesis.settings.load_profile("quick")
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores
     torch.set_num_threads(1)
     os.environ["OMP_NUM_THREADS"] = "1"
+    keep_exporter_registry()
 
 
 @pytest.fixture(scope="session", autouse=True)

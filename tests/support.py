@@ -49,6 +49,13 @@ def tiny_tagger(labels=("beep", "chirp", "hiss", "hum", "siren"), aggregator="li
     )
 
 
+def keep_exporter_registry():
+    """torch parses all of its ONNX translations anew for each export, which takes up to a second."""
+    from torch.onnx._internal.exporter._registration import ONNXRegistry
+
+    ONNXRegistry.from_torchlib = staticmethod(functools.cache(ONNXRegistry.from_torchlib))
+
+
 def cli(*arguments):
     return CliRunner().invoke(
         main, [str(argument) for argument in arguments], catch_exceptions=False

@@ -1,11 +1,13 @@
 """Which model a name or a folder stands for."""
 
-import os
+import logging
 import shutil
+import sys
 
 import pytest
 
 import audiotk
+from audiotk import registry
 from support import ROOT, python
 
 PLUGIN = """
@@ -22,7 +24,9 @@ class Mine(audiotk.Pretrained):
 LOAD = "import sys, audiotk; print(*audiotk.load('mine').labels, 'torch' in sys.modules)"
 
 
-def test_an_edited_pretrained_class_is_converted_again_and_an_unedited_one_is_not(tmp_path):
+def test_an_edited_pretrained_class_is_converted_again_and_an_unedited_one_is_not(
+    tmp_path, monkeypatch, caplog, fresh_registry
+):
     (tmp_path / "mine-1.dist-info").mkdir()
     (tmp_path / "mine-1.dist-info" / "METADATA").write_text(
         "Metadata-Version: 2.1\nName: mine\nVersion: 1\n"
@@ -33,17 +37,26 @@ def test_an_edited_pretrained_class_is_converted_again_and_an_unedited_one_is_no
     (tmp_path / "mine.py").write_text(PLUGIN)
     (tmp_path / "helper.py").write_text("LABEL = 'one'")
 
-    def loaded():
-        return python(
-            LOAD, cwd=tmp_path, env=os.environ | {"AUDIOTK_CACHE": str(tmp_path / "cache")}
-        ).stdout.split()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("AUDIOTK_CACHE", str(tmp_path / "cache"))
+    caplog.set_level(logging.INFO, "audiotk")
 
-    assert loaded() == ["first", "one", "True"]
-    assert loaded() == ["first", "one", "False"]
+    def loaded():
+        """The labels, and whether that took a conversion, with the plugin imported anew."""
+        registry.forget()
+        caplog.clear()
+        labels = audiotk.load("mine").labels
+        for module in ("mine", "helper"):
+            sys.modules.pop(module, None)
+        return labels, "Converting" in caplog.text
+
+    assert loaded() == (["first", "one"], True)
+    assert loaded() == (["first", "one"], False)
+    assert python(LOAD, cwd=tmp_path).stdout.split() == ["first", "one", "False"]
     (tmp_path / "mine.py").write_text(PLUGIN.replace("first", "second"))
-    assert loaded() == ["second", "one", "True"]
+    assert loaded() == (["second", "one"], True)
     (tmp_path / "helper.py").write_text("LABEL = 'another'")
-    assert loaded() == ["second", "another", "True"]
+    assert loaded() == (["second", "another"], True)
 
 
 @pytest.mark.parametrize("config", ['{"lr": 0.1}', '{"model_type": "bert"}', "[]", "not JSON"])

@@ -14,6 +14,8 @@ from support import cli, python, tiny_tagger, write_audio
 
 OVERRIDES = [
     "data.sounds=2",
+    "model.encoder.bands=32",
+    "model.encoder.channels=[8, 16, 32]",
     "data.clips=400",
     "train.epochs=12",
     "model.search.n_best=2",
