@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 
@@ -14,6 +15,9 @@ hypothesis.settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, database=None
 )
 hypothesis.settings.load_profile("quick")
+
+# pytest gives handlers to loggers that do not propagate, and torch then prints every traced graph.
+logging.getLogger("torch.__trace").propagate = True
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores
     torch.set_num_threads(1)

@@ -1,13 +1,11 @@
 """Which model a name or a folder stands for."""
 
-import logging
+import os
 import shutil
-import sys
 
 import pytest
 
 import audiotk
-from audiotk import registry
 from support import ROOT, python
 
 PLUGIN = """
@@ -24,9 +22,7 @@ class Mine(audiotk.Pretrained):
 LOAD = "import sys, audiotk; print(*audiotk.load('mine').labels, 'torch' in sys.modules)"
 
 
-def test_an_edited_pretrained_class_is_converted_again_and_an_unedited_one_is_not(
-    tmp_path, monkeypatch, caplog, fresh_registry
-):
+def test_an_edited_pretrained_class_is_converted_again_and_an_unedited_one_is_not(tmp_path):
     (tmp_path / "mine-1.dist-info").mkdir()
     (tmp_path / "mine-1.dist-info" / "METADATA").write_text(
         "Metadata-Version: 2.1\nName: mine\nVersion: 1\n"
@@ -37,26 +33,17 @@ def test_an_edited_pretrained_class_is_converted_again_and_an_unedited_one_is_no
     (tmp_path / "mine.py").write_text(PLUGIN)
     (tmp_path / "helper.py").write_text("LABEL = 'one'")
 
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("AUDIOTK_CACHE", str(tmp_path / "cache"))
-    caplog.set_level(logging.INFO, "audiotk")
-
     def loaded():
-        """The labels, and whether that took a conversion, with the plugin imported anew."""
-        registry.forget()
-        caplog.clear()
-        labels = audiotk.load("mine").labels
-        for module in ("mine", "helper"):
-            sys.modules.pop(module, None)
-        return labels, "Converting" in caplog.text
+        return python(
+            LOAD, cwd=tmp_path, env=os.environ | {"AUDIOTK_CACHE": str(tmp_path / "cache")}
+        ).stdout.split()
 
-    assert loaded() == (["first", "one"], True)
-    assert loaded() == (["first", "one"], False)
-    assert python(LOAD, cwd=tmp_path).stdout.split() == ["first", "one", "False"]
+    assert loaded() == ["first", "one", "True"]
+    assert loaded() == ["first", "one", "False"]
     (tmp_path / "mine.py").write_text(PLUGIN.replace("first", "second"))
-    assert loaded() == (["second", "one"], True)
+    assert loaded() == ["second", "one", "True"]
     (tmp_path / "helper.py").write_text("LABEL = 'another'")
-    assert loaded() == (["second", "another"], True)
+    assert loaded() == ["second", "another", "True"]
 
 
 @pytest.mark.parametrize("config", ['{"lr": 0.1}', '{"model_type": "bert"}', "[]", "not JSON"])
