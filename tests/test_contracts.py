@@ -24,7 +24,7 @@ OPTIONS = {
     "audiocaps": {"path": "not-here"},
     "esc10": {"path": SHARED / "data" / "esc10"},
 }
-# These share every layer with `cnn14_att`, which takes the slow checks for all.
+# These share every layer with `cnn14_att`, which takes the slow checks for all. test_panns.py exports each.
 LARGE_TWINS = {"cnn14", "cnn14_16k", "cnn14_max", "cnn10"}
 LARGE_TWINS |= {"mn10", "mn20"}  # as `mn04` does for these
 VARIANTS = [

@@ -4,7 +4,6 @@ from fractions import Fraction
 
 import av
 import numpy as np
-import scipy.fft
 import soundfile
 
 from audiotk.audio.read import AudioStream
@@ -75,8 +74,8 @@ def read(path):
 def pitch(samples, seconds):
     """Hz, over the fifth of a second around a time. A sweep's is 200 + 120 * seconds."""
     piece = samples[round((seconds - 0.1) * RATE) : round((seconds + 0.1) * RATE)]
-    spectrum = np.abs(scipy.fft.rfft(np.float32(piece * np.hanning(len(piece))), 2 * RATE))
-    return np.argmax(spectrum) / 2
+    spectrum = np.abs(np.fft.rfft(piece * np.hanning(len(piece)), 4 * RATE))
+    return np.argmax(spectrum) / 4
 
 
 def sweep_time(samples, seconds):

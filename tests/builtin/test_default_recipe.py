@@ -76,7 +76,7 @@ def test_its_clip_classifier_has_no_say_until_it_has_learned():
 @pytest.mark.usefixtures("no_export")
 def test_a_local_checkpoint_is_all_that_train_needs(tmp_path):
     for folder in sorted((SHARED / "data" / "esc10").glob("00[129]*")):
-        for file in sorted(folder.iterdir())[::5]:
+        for file in sorted(folder.iterdir())[::3]:
             write_audio(
                 tmp_path / "sounds" / folder.name / f"{file.stem}.wav",
                 audiotk.read_audio(file, 16000),

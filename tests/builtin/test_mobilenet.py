@@ -37,7 +37,7 @@ def encode(encoder, waveform, lengths=None):
 
 @needs_shared
 @pytest.mark.parametrize("name", ["mn04", "mn10", "mn20", "frame_mn10"])
-def test_outputs_match_the_authors_alone_and_padded(name, tmp_path):
+def test_pytorch_and_onnx_match_the_authors_alone_and_padded(name, tmp_path):
     model = pretrained(name, tmp_path)
     expected = dict(golden(name))
     clip = golden_clip(model.encoder.sample_rate)
@@ -53,18 +53,16 @@ def test_outputs_match_the_authors_alone_and_padded(name, tmp_path):
     noise = np.random.default_rng(0).uniform(-1, 1, (2, len(clip) + 12_345)).astype(np.float32)
     noise[0, : len(clip)] = clip
     padded = {"waveform": noise, "lengths": np.array([len(clip), 100])}
-    found = []
+    graph = trace(model).SerializeToString()
+    (tmp_path / "m.onnx").write_bytes(graph)
+    (without_masks,) = stages(tmp_path / "m.onnx")
+    found = [plain_session(without_masks).run(list(expected), alone)]
+    session = plain_session(graph)
     for feed in (alone, padded):
+        found.append(session.run(list(expected), feed))
         with torch.no_grad():
             eager = model(*map(torch.from_numpy, feed.values()))
         found.append([eager[key].numpy() for key in expected])
-    if name != "mn20":  # mn10 at twice the width
-        graph = trace(model).SerializeToString()
-        session = plain_session(graph)
-        found += [session.run(list(expected), feed) for feed in (alone, padded)]
-        (tmp_path / "m.onnx").write_bytes(graph)
-        (without_masks,) = stages(tmp_path / "m.onnx")
-        found.append(plain_session(without_masks).run(list(expected), alone))
     for outputs in found:
         for (key, wanted), got in zip(expected.items(), outputs, strict=True):
             first = got[0, : len(wanted), ::8] if key == "frame_scores" else got[0]

@@ -10,12 +10,10 @@ from audiotk.inference.ort import plain_session
 from support import SHARED, golden, golden_clip, needs_shared, stand_in
 
 pytestmark = needs_shared
-# The others are made of layers that these export, or that test_contracts.py does.
-EXPORTED = {"cnn14", "cnn14_att"}
 
 
 @pytest.mark.parametrize("name", ["cnn14", "cnn14_16k", "cnn14_att", "cnn14_max", "cnn10", "cnn6"])
-def test_outputs_match_the_authors_alone_and_padded(name, tmp_path):
+def test_pytorch_and_onnx_match_the_authors_alone_and_padded(name, tmp_path):
     torch.save({"iteration": 0, "model": stand_in(name)}, tmp_path / "weights.pth")
     model, expected = audiotk.load_torch(name, weights=tmp_path / "weights.pth"), dict(golden(name))
     (tmp_path / "weights.pth").unlink()
@@ -30,21 +28,18 @@ def test_outputs_match_the_authors_alone_and_padded(name, tmp_path):
         np.testing.assert_allclose(ours[0], expected.pop("log_mel"), atol=0.01)
     padded = np.random.default_rng(0).uniform(-1, 1, (2, len(clip) + 12_345)).astype(np.float32)
     padded[0, : len(clip)] = clip
-    feeds = [
+    session = plain_session(trace(model).SerializeToString())
+    for feed in (
         {"waveform": clip[None]},
         {"waveform": padded, "lengths": np.array([len(clip), 100])},
-    ]
-    found = []
-    for feed in feeds:
+    ):
         with torch.no_grad():
             eager = model(*map(torch.from_numpy, feed.values()))
-        found.append([eager[key].numpy() for key in expected])
-    if name in EXPORTED:
-        session = plain_session(trace(model).SerializeToString())
-        found += [session.run(list(expected), feed) for feed in feeds]
-    for outputs in found:
-        for wanted, got in zip(expected.values(), outputs, strict=True):
-            np.testing.assert_allclose(got[0, : len(wanted)], wanted, atol=1e-4, rtol=1e-4)
+        for (key, wanted), exported in zip(
+            expected.items(), session.run(list(expected), feed), strict=True
+        ):
+            for got in (eager[key].numpy(), exported):
+                np.testing.assert_allclose(got[0, : len(wanted)], wanted, atol=1e-4, rtol=1e-4)
 
 
 def test_the_class_names_are_audiosets():

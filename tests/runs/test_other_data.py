@@ -36,13 +36,26 @@ def numbers(clips):
     return {int(clip.audio.path.stem) for clip in clips}
 
 
+def scored(data, evaluate, out):
+    """How many clips a study scores, and its tables."""
+    recipe = TINY_RECIPE | {"data": data, "evaluate": evaluate, "sweep": {"seed": [0]}}
+    result = audiotk.run(recipe, {"train.validation": 0.2}, out=out, workers=1)
+    with (out / "results" / "recipe.csv").open() as file:
+        (row,) = csv.DictReader(file)
+    return int(row["clips"]), result.tables
+
+
 def test_another_table_is_scored_whole(table, tmp_path):
     data, other = table("train.csv", range(20)), table("test.csv", range(20, 30))
-    recipe = TINY_RECIPE | {"data": data, "evaluate": {"data": other}, "sweep": {"seed": [0]}}
-    result = audiotk.run(recipe, out=tmp_path / "run", workers=1)
-    with (result.folder / "results" / "recipe.csv").open() as file:
-        (row,) = csv.DictReader(file)
-    assert row["clips"] == "10" and "no test split" not in result.tables
+    clips, tables = scored(data, {"data": other}, tmp_path / "run")
+    assert clips == 10 and "no test split" not in tables
+    assert scored(data, {"data": other, "split": "validation"}, tmp_path / "run")[0] == 2
+
+
+def test_a_study_of_the_same_sounds_says_that_it_has_no_test_split(table, tmp_path):
+    data, other = table("train.csv", range(20)), table("again.csv", reversed(range(20)))
+    clips, tables = scored(data, {"data": other}, tmp_path / "run")
+    assert clips == 4 and "no test split" in tables
 
 
 @pytest.mark.parametrize("model", [TINY_RECIPE["model"], {"pretrained": "starter"}])
